@@ -1,0 +1,1 @@
+"""The ebbnet service: protocol, transports, store, metrics, client and command line."""

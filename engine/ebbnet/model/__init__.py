@@ -1,0 +1,1 @@
+"""Networks, and the words in which cases and evidence speak of them."""

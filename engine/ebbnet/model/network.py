@@ -1,0 +1,99 @@
+"""A Bayesian network, and the snapshots that a learner takes of one. Both are immutable."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ebbnet.arrays import Floats, read_only
+from ebbnet.model.node import Node
+from ebbnet.model.structure import Structure
+from ebbnet.model.tables import flat_experience, flat_table
+from ebbnet.model.vocabulary import Vocabulary
+
+
+class Network:
+    """A discrete Bayesian network.
+
+    >>> rain = Node("Rain", ["yes", "no"], table=[0.2, 0.8])
+    >>> wet = Node("Wet", ["yes", "no"], ["Rain"], [[0.9, 0.1], [0.1, 0.9]])
+    >>> Network([rain, wet]).parents("Wet")
+    ('Rain',)
+    """
+
+    def __init__(self, nodes: Iterable[Node], name: str = "network") -> None:
+        nodes = list(nodes)
+        self.name = name
+        self.structure = Structure(nodes)
+        shapes = self.structure.shapes
+        # Kept writeable, because numba compiles anew for read-only arrays. Users get views.
+        self._probabilities = np.concatenate(list(map(flat_table, nodes, shapes)))
+        self._experience = np.concatenate(list(map(flat_experience, nodes, shapes)))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}: {len(self.structure)} variables>"
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.structure.variables
+
+    @property
+    def probabilities(self) -> Floats:
+        """Every table's entries, flat, as `Structure` lays them out."""
+        return read_only(self._probabilities)
+
+    @property
+    def experience(self) -> Floats:
+        """Every row's equivalent sample size, flat; NaN where none is known."""
+        return read_only(self._experience)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.structure)
+
+    def states(self, variable: str) -> tuple[str, ...]:
+        return tuple(self.structure.nodes[self.structure.index(variable)].states)
+
+    def parents(self, variable: str) -> tuple[str, ...]:
+        return tuple(self.structure.nodes[self.structure.index(variable)].parents)
+
+    def table(self, variable: str) -> Floats:
+        """Probabilities; axes: the parents in order, then the variable."""
+        return self.structure.table(self.probabilities, self.structure.index(variable))
+
+    def ess(self, variable: str) -> Floats:
+        """Equivalent sample sizes, NaN where none is known; axes: the parents in order."""
+        return self.structure.rows(self.experience, self.structure.index(variable))
+
+    def node(self, variable: str) -> Node:
+        """Everything about one variable; `Network(map(n.node, n.variables))` copies `n`."""
+        ess = self.ess(variable)
+        return replace(
+            self.structure.nodes[self.structure.index(variable)],
+            table=self.table(variable),
+            experience=None if np.isnan(ess).all() else ess,
+        )
+
+
+class Snapshot(Network):
+    """A network as it stood after `cases` cases. It takes over the two arrays that it is given."""
+
+    def __init__(
+        self, start: Network, probabilities: Floats, experience: Floats, cases: int, version: int
+    ) -> None:
+        self.name = start.name
+        self.structure = start.structure
+        self.vocabulary = start.vocabulary
+        self._probabilities = probabilities
+        self._experience = experience
+        self._cases = cases
+        self._version = version
+
+    @property
+    def cases(self) -> int:
+        return self._cases
+
+    @property
+    def version(self) -> int:
+        return self._version
