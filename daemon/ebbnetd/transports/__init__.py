@@ -1,0 +1,35 @@
+"""Kafka and MQTT behind one interface."""
+
+from collections.abc import Callable
+
+from ebbnetd.transports.broker import Broker
+from ebbnetd.transports.interface import (
+    LOSSES,
+    Batch,
+    BrokerError,
+    BrokerUnreachable,
+    CaseStream,
+    Incident,
+    Message,
+    Offsets,
+    Transport,
+)
+
+__all__ = [
+    "LOSSES",
+    "Batch",
+    "Broker",
+    "BrokerError",
+    "BrokerUnreachable",
+    "CaseStream",
+    "Incident",
+    "Message",
+    "Offsets",
+    "Transport",
+    "connect",
+]
+
+
+def connect(broker: Broker, report: Callable[[Incident], None] = lambda _: None) -> Transport:
+    """The transport for a broker, to be opened with `async with`."""
+    raise NotImplementedError
