@@ -10,6 +10,7 @@ from ebbnet.errors import (
     UnknownState,
     UnknownVariable,
 )
+from ebbnet.formats.networks import load, save
 from ebbnet.model.cases import Cases
 from ebbnet.model.network import Network, Snapshot
 from ebbnet.model.node import Node
@@ -27,4 +28,6 @@ __all__ = [
     "TooLarge",
     "UnknownState",
     "UnknownVariable",
+    "load",
+    "save",
 ]

@@ -1,0 +1,1 @@
+"""Networks and cases, as files and other libraries hold them."""

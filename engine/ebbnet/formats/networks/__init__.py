@@ -1,0 +1,82 @@
+"""Network files. Each reader fills a `Draft`; each writer yields a file's lines."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ebbnet.errors import InvalidNetwork, InvalidSetting, TooLarge
+from ebbnet.formats.files import DAMAGED_GZIP, GZIP_ERRORS, FilePath, replacing, suffix, unzipped
+from ebbnet.formats.networks import bif, net, writers
+from ebbnet.formats.networks.draft import Draft
+from ebbnet.model.network import Network
+
+MAX_FILE_BYTES = 256 << 20
+
+# Suffixes mislead (.net is also Pajek's, .xml anyone's), so the first word decides.
+OPENING = re.compile(rb"(?:\xef\xbb\xbf|\s|(?://|%|#)[^\r\n]*|/\*.*?\*/)*+(<|\w+)", re.DOTALL)
+READERS: dict[bytes, Callable[[bytes, Draft], None]] = {
+    **dict.fromkeys((b"network", b"variable"), bif.read),
+    **dict.fromkeys((b"net", b"class", b"node", b"discrete", b"continuous"), net.read),
+}
+WRITERS: dict[str, Callable[[Network], Iterator[str]]] = {".net": writers.net}
+
+
+def load(path: FilePath) -> Network:
+    """Read a network from a HUGIN NET, BIF, XDSL, XMLBIF, DNE, DSC or UAI file, gzipped or not."""
+    path = Path(path)
+    try:
+        draft = _draft(_contents(path))
+        network = draft.network(path.name.partition(".")[0])
+    except (InvalidNetwork, TooLarge) as error:
+        raise type(error)(f"{path}: {error}") from None
+    for doubt in draft.doubts:
+        warnings.warn(f"{path}: {doubt}", stacklevel=2)
+    return network
+
+
+def save(network: Network, path: FilePath) -> None:
+    """Write a network or a snapshot as `.net`, `.bif` or `.xdsl`, with `.gz` to compress.
+
+    `load` gives back every name, and every bit of the tables. An older file is replaced only once
+    the new one is whole.
+    """
+    path = Path(path)
+    contents = render(network, path)
+    with replacing(path) as file:
+        file.write(contents)
+
+
+def render(network: Network, path: Path) -> bytes:
+    """What `save` would write to `path`, before any compression."""
+    return "".join(f"{line}\n" for line in writer_for(path)(network)).encode()
+
+
+def writer_for(path: Path) -> Callable[[Network], Iterator[str]]:
+    if suffix(path) not in WRITERS:
+        raise InvalidSetting(f"cannot tell the format of {path}; end it in {', '.join(WRITERS)}")
+    return WRITERS[suffix(path)]
+
+
+def _contents(path: Path) -> bytes:
+    with path.open("rb") as file:
+        try:
+            contents = unzipped(file).read(MAX_FILE_BYTES + 1)
+        except GZIP_ERRORS:
+            raise InvalidNetwork(DAMAGED_GZIP) from None
+    if len(contents) > MAX_FILE_BYTES:
+        raise TooLarge(f"the file holds more than {MAX_FILE_BYTES >> 20} MiB; split the network")
+    return contents
+
+
+def _draft(contents: bytes) -> Draft:
+    opening = OPENING.match(contents)
+    read = opening and READERS.get(opening[1].lower())
+    if not read:
+        raise InvalidNetwork(
+            "this is not a network that ebbnet can read; save it as HUGIN NET, BIF, XDSL, XMLBIF, "
+            "Netica DNE, DSC or UAI, in UTF-8"
+        )
+    draft = Draft()
+    read(contents, draft)
+    return draft

@@ -1,0 +1,196 @@
+"""A network as far as a reader has read it. The checks that all formats need are made here."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ebbnet.arrays import Floats
+from ebbnet.errors import InvalidNetwork, TooLarge
+from ebbnet.formats.networks.extras import Extras
+from ebbnet.formats.networks.intervals import edges_in
+from ebbnet.formats.networks.scanner import fault
+from ebbnet.model.names import quote
+from ebbnet.model.network import Network
+from ebbnet.model.node import Node
+from ebbnet.model.structure import MAX_ENTRIES, MAX_PARENTS, MAX_STATES, MAX_VARIABLES
+
+# Tools round to as few as two places: three thirds may sum to 0.99.
+ROUNDING = 0.011
+MOST_DOUBTS = 20
+NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+
+@dataclass
+class Variable:
+    name: str
+    line: int
+    states: Sequence[str] = ()
+    edges: Sequence[float] | None = None
+    values: Sequence[float] | None = None
+    extras: Extras = field(default_factory=Extras)
+    parents: Sequence["Variable"] = ()
+    table_line: int | None = None
+    table: Floats | None = None
+    experience: Floats | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(member.states) for member in [*self.parents, self])
+
+    @property
+    def rows(self) -> int:
+        return math.prod(self.shape[:-1])
+
+    def row_name(self, row: int) -> str:
+        """A row as a message names it: `Wet given Rain=yes`."""
+        states = np.unravel_index(row, self.shape[:-1]) if self.parents else ()
+        given = (f"{p.name}={p.states[int(s)]}" for p, s in zip(self.parents, states, strict=True))
+        return f"{self.name} given {', '.join(given)}" if self.parents else self.name
+
+
+class Draft:
+    def __init__(self) -> None:
+        self.name = ""
+        self.extras = Extras()
+        self.variables: dict[str, Variable] = {}
+        self.doubts: list[str] = []
+        self._entries = 0
+
+    def declare(self, variable: Variable) -> None:
+        name, line, states = variable.name, variable.line, variable.states
+        if name in self.variables:
+            raise fault(line, f"{name} is declared twice; rename or drop one")
+        if len(self.variables) == MAX_VARIABLES:
+            raise TooLarge(f"line {line}: more than {MAX_VARIABLES:,} variables; split the network")
+        if NOT_UTF8.search("".join((name, *states))):
+            raise fault(line, "a name is not UTF-8 text; save the file as UTF-8")
+        with _at(line):
+            if not name or not states:
+                raise InvalidNetwork(f"{name or 'a variable'} needs a name and at least one state")
+            if len(set(states)) < len(states) or not all(states) or variable.edges is not None:
+                Network([Node(name, states, edges=variable.edges)])  # names the fault, if any
+        if variable.values is not None and len(variable.values) != len(states):
+            raise fault(line, f"{name} has {len(states)} states, so it needs as many values")
+        self.variables[name] = variable
+
+    def family(self, child: str, parents: Sequence[str], line: int) -> Variable:
+        """Give a variable its parents, once it is sure that their table fits in memory."""
+        variable = self.find(child, line)
+        if variable.table_line is not None:
+            raise fault(line, f"{child} already has a table, on line {variable.table_line}")
+        if len(parents) > MAX_PARENTS:
+            raise TooLarge(f"line {line}: {child} has more than {MAX_PARENTS} parents; remove some")
+        if len({child, *parents}) <= len(parents):
+            raise fault(line, f"the table of {child} names a variable twice; drop one")
+        variable.parents = [self.find(parent, line) for parent in parents]
+        variable.table_line = line
+        self._entries += math.prod(variable.shape)
+        if self._entries > MAX_ENTRIES:
+            raise TooLarge(
+                f"line {line}: the tables have more than {MAX_ENTRIES:,} entries; "
+                f"give {child} fewer parents or states"
+            )
+        return variable
+
+    def find(self, name: str, line: int) -> Variable:
+        if name not in self.variables:
+            raise fault(line, f"{quote(name)} is not a variable; declare it or correct the name")
+        return self.variables[name]
+
+    def fill(self, variable: Variable, entries: Floats, line: int, weights: bool = False) -> None:
+        """Give a variable its table, row by row. Unless `weights`, rows should sum to 1."""
+        table = sized(variable, entries, line).reshape(variable.rows, -1)
+        with np.errstate(all="ignore"):
+            sums = table.sum(axis=1)
+        if not (table.min() >= 0 and sums.min() > 0 and sums.max() < np.inf):
+            row = int(np.argmin((table >= 0).all(axis=1) & (sums > 0) & (sums < np.inf)))
+            raise fault(line, f"{variable.row_name(row)} needs numbers of 0 or more that sum to 1")
+        row = int(np.argmax(np.abs(sums - 1)))
+        if not weights and abs(sums[row] - 1) > ROUNDING:
+            raise fault(
+                line,
+                f"the probabilities of {variable.row_name(row)} sum to {sums[row]:g}, not 1; "
+                "check them and their order",
+            )
+        variable.table = table
+
+    def fill_experience(self, variable: Variable, counts: Floats, line: int) -> None:
+        """One count for all rows or one for each. A negative count means that none is known."""
+        if len(counts) not in (1, variable.rows) or np.isinf(counts).any():
+            raise fault(
+                line,
+                f"the experience of {variable.name} needs a finite number "
+                f"for each of its {variable.rows} rows",
+            )
+        variable.experience = np.broadcast_to(np.where(counts < 0, np.nan, counts), variable.rows)
+
+    def doubt(self, line: int, text: str) -> None:
+        """Note something that the user should hear of, though the file can be read."""
+        if len(self.doubts) < MOST_DOUBTS:
+            self.doubts.append(f"line {line}: {text}")
+
+    def require_tables(self) -> None:
+        for variable in self.variables.values():
+            if variable.table is None:
+                raise fault(
+                    variable.table_line or variable.line,
+                    f"{variable.name} has no probabilities; add them, or is the file cut short?",
+                )
+
+    def network(self, default_name: str) -> Network:
+        name = self.name if self.name not in ("", "unknown") else default_name
+        name = NOT_UTF8.sub("?", self.extras.true_name(name))
+        return Network(map(self._node, self.variables.values()), name)
+
+    def _node(self, variable: Variable) -> Node:
+        extras = variable.extras
+        if variable.experience is None and extras.experience is not None:
+            self.fill_experience(variable, np.array(extras.experience), variable.line)
+        states = list(map(extras.true_state, variable.states))
+        values = variable.values or extras.values
+        return Node(
+            extras.true_name(variable.name),
+            states,
+            [parent.extras.true_name(parent.name) for parent in variable.parents],
+            variable.table,
+            variable.experience,
+            variable.edges or extras.edges or (None if values else edges_in(states)),
+            values,
+        )
+
+
+def sized(variable: Variable, entries: Floats, line: int) -> Floats:
+    """`entries`, if they are as many as the variable's table needs."""
+    if entries.size != math.prod(variable.shape):
+        raise fault(
+            line,
+            f"the table of {variable.name} has {entries.size} numbers; "
+            f"it needs {variable.rows} rows of {len(variable.states)}",
+        )
+    return entries
+
+
+def child_slowest(variable: Variable, entries: Floats, line: int) -> Floats:
+    """The rows of a table that is listed state by state of the child."""
+    return sized(variable, entries, line).reshape(len(variable.states), -1).T
+
+
+def numbered_states(count: float, line: int) -> list[str]:
+    """Names for states that a file only counts."""
+    if count > MAX_STATES:
+        raise TooLarge(f"line {line}: a variable has more than {MAX_STATES:,} states; merge some")
+    if not count >= 1 or count != int(count):
+        raise fault(line, f"a variable cannot have {count:g} states")
+    return list(map(str, range(int(count))))
+
+
+@contextmanager
+def _at(line: int) -> Iterator[None]:
+    try:
+        yield
+    except (InvalidNetwork, TooLarge) as error:
+        raise type(error)(f"line {line}: {error}") from None
