@@ -50,7 +50,7 @@ class FindingReader:
         if isinstance(value, bool | np.bool_):
             return self._find("true" if value else "false")
         if isinstance(value, Real):
-            named = self._states.exact.get(str(value)) if abs(value) < 1e300 else None
+            named = self._states.exact.get(str(value)) if abs(_number(value)) < 1e300 else None
             return self._by_number(_number(value)) if named is None else named
         return None
 
