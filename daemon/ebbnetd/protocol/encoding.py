@@ -1,7 +1,8 @@
 """The two encodings of a payload."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
@@ -13,15 +14,16 @@ _MSGPACK_STARTS = frozenset((*range(0x80, 0xA0), *range(0xDC, 0xE0)))
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _CONTAINERS = frozenset((dict, list))
 
-# Text that is not UTF-8 and deep nesting are reported outside msgspec's own errors.
-UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+# Bad UTF-8, deep nesting, a map as a key and an impossible date are not msgspec's own errors.
+UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError, TypeError, OverflowError)
 
 
 class BadMessage(EbbnetError, ValueError):
     """A payload cannot be read, or is not the message that its topic takes."""
 
 
-class Encoding(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Encoding:
     name: str
     encode: Callable[[Any], bytes]
     decode: Callable[[bytes], Any]
@@ -35,9 +37,9 @@ def encoding_of(payload: bytes) -> Encoding:
     return MSGPACK if payload and payload[0] in _MSGPACK_STARTS else JSON
 
 
-def decode(payload: bytes) -> Any:
+def decode(payload: bytes, encoding: Encoding | None = None) -> Any:
     """A payload in either encoding as plain values, nested no deeper than the limit."""
-    encoding = encoding_of(payload)
+    encoding = encoding or encoding_of(payload)
     try:
         value = encoding.decode(payload.removeprefix(_BYTE_ORDER_MARK))
     except RecursionError:

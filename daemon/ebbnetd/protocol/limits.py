@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 
 MAX_NESTING = 32
+MAX_BATCH_VALUES = 20_000_000  # cases times the network's variables
 MAX_ID_LENGTH = 256
 MAX_KEY_LENGTH = 256
 MAX_TOPIC_LENGTH = 249  # Kafka's own limit

@@ -1,0 +1,260 @@
+"""From messages to coded cases, rejects, and requests for receipts.
+
+Cases are coded a column at a time wherever they can be. Any that this cannot settle is read again
+by itself, and that one path decides what is rejected and why.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ebbnet.arrays import Codes
+from ebbnet.errors import EbbnetError, InvalidCase
+from ebbnet.model.cases import MISSING, Cases
+from ebbnet.model.names import quote
+from ebbnet.model.vocabulary import Vocabulary
+from ebbnetd.protocol.columns import DOUBTFUL, ColumnCoder
+from ebbnetd.protocol.encoding import UNREADABLE, Encoding, check_size, decode, encoding_of
+from ebbnetd.protocol.flat import FlatLayout
+from ebbnetd.protocol.limits import MAX_BATCH_VALUES, MAX_ID_LENGTH, Limits
+from ebbnetd.protocol.shapes import ReceiptRequest, Table, receipt_request, unwrap
+
+NO_ID = ""
+
+
+class EmptyCase(InvalidCase):
+    code = "empty_case"
+
+
+class OpenCase(InvalidCase):
+    code = "open_case"
+
+
+class Refusal(NamedTuple):
+    """A case that cannot be learned, or with `whole` a message. `source` numbers the message."""
+
+    source: int
+    error: EbbnetError
+    content: Any
+    whole: bool = False
+
+
+class Decoded(NamedTuple):
+    """`sources` gives the number of each case's message, and never falls."""
+
+    cases: Cases
+    ids: list[str]
+    sources: list[int]
+    refusals: list[Refusal]
+    receipts: dict[int, ReceiptRequest]
+    other_fields: Counter[str]
+
+
+@dataclass
+class _Draft:
+    """Cases in the order of coding. A place is (message, position in it) as one number."""
+
+    places: list[int] = field(default_factory=list)
+    codes: list[Codes] = field(default_factory=list)
+    ids: list[str] = field(default_factory=list)
+    likelihoods: list[float] = field(default_factory=list)
+    structs: dict[int, msgspec.Struct] = field(default_factory=dict)
+    singles: dict[int, Any] = field(default_factory=dict)
+    refusals: list[Refusal] = field(default_factory=list)
+    receipts: dict[int, ReceiptRequest] = field(default_factory=dict)
+    other_fields: Counter[str] = field(default_factory=Counter)
+
+
+_PLACES = 2**32
+
+
+class CaseDecoder:
+    """One model's decoder. It adapts to the stream, so it belongs to one thread at a time."""
+
+    def __init__(self, vocabulary: Vocabulary, limits: Limits) -> None:
+        self._vocabulary = vocabulary
+        self._width = len(vocabulary.structure)
+        self._most_bytes = limits.message_bytes
+        self._most_cases = min(limits.batch_cases, MAX_BATCH_VALUES // self._width)
+        self._layout = FlatLayout(vocabulary)
+        self._coder = ColumnCoder(vocabulary)
+
+    def decode(
+        self, payloads: Sequence[bytes], barred: dict[int, EbbnetError] | None = None
+    ) -> Decoded:
+        """Never raises on bad input. The messages numbered in `barred` are refused unread."""
+        self._layout.refresh()
+        draft, decoders = _Draft(), self._layout.decoders
+        for source, payload in enumerate(payloads):
+            try:
+                if barred and source in barred:
+                    raise barred[source]
+                check_size(payload, self._most_bytes, "message_bytes")
+                try:
+                    draft.structs[source * _PLACES] = decoders[encoding_of(payload)](payload)
+                except UNREADABLE:
+                    self._read_message(draft, source, payload)
+            except EbbnetError as error:
+                draft.refusals.append(Refusal(source, error, payload, whole=True))
+                _note_receipt(draft, source, receipt_request(payload))
+        if draft.structs:
+            rows = list(map(msgspec.structs.astuple, draft.structs.values()))
+            self._read_rows(draft, self._layout.fields, rows, list(draft.structs))
+        self._read_singles(draft)
+        return _finish(draft, self._width)
+
+    def _read_message(self, draft: _Draft, source: int, payload: bytes) -> None:
+        cases, receipt = unwrap(payload, self._most_cases)
+        if isinstance(cases, Table):
+            self._read_table(draft, source, cases)
+        else:
+            self._read_list(draft, source, cases, encoding_of(payload))
+        _note_receipt(draft, source, receipt)
+
+    def _read_list(self, draft: _Draft, source: int, cases: list[Any], encoding: Encoding) -> None:
+        flat = self._layout.decoders[encoding]
+        for place, case in enumerate(cases, source * _PLACES):
+            if not isinstance(case, msgspec.Raw):
+                draft.singles[place] = case
+                continue
+            try:
+                draft.structs[place] = flat(case)
+            except UNREADABLE:
+                try:
+                    draft.singles[place] = decode(bytes(case), encoding)
+                except EbbnetError as error:
+                    draft.refusals.append(Refusal(source, error, bytes(case)))
+
+    def _read_table(self, draft: _Draft, source: int, table: Table) -> None:
+        (names, rows), first = table, source * _PLACES
+        for name, uses in Counter(names).items():
+            if uses > 1:
+                raise InvalidCase(f"_columns has {quote(name)} twice; send it once")
+        places = list(range(first, first + len(rows)))
+        if set(map(type, rows)) - {list} or set(map(len, rows)) - {len(names)}:
+            fits = [type(row) is list and len(row) == len(names) for row in rows]
+            error = InvalidCase(f"each of _rows is a list of {len(names)} values, one a column")
+            misfits = (row for row, fit in zip(rows, fits, strict=True) if not fit)
+            draft.refusals += [Refusal(source, error, row) for row in misfits]
+            rows, places = list(compress(rows, fits)), list(compress(places, fits))
+        if rows:
+            self._read_rows(draft, names, rows, places)
+
+    def _read_rows(
+        self, draft: _Draft, names: list[str], rows: list[Any], places: list[int]
+    ) -> None:
+        columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+        variables = {name: self._vocabulary.variable(name) for name in names}
+        known = {at: columns[name] for name, at in variables.items() if at is not None}
+        codes = self._coder.code(known, len(rows))
+        sure = (codes.min(axis=1) > DOUBTFUL) & (codes.max(axis=1) > MISSING)
+        ids = _read_ids(columns.get("_id"), sure)
+        if len(known) < sum(at is not None for at in variables.values()):
+            sure[:] = False
+        if "_open" in columns:
+            sure &= [not _is_open(value) for value in columns["_open"]]
+        if not sure.all():
+            for at in np.flatnonzero(~sure).tolist():
+                draft.singles[places[at]] = _as_case(names, rows[at])
+            codes, ids, places = codes[sure], [*compress(ids, sure)], [*compress(places, sure)]
+        for name in names:
+            if variables[name] is None and not name.startswith("_"):
+                values = list(compress(columns[name], sure.tolist()))
+                draft.other_fields[name] += len(values) - values.count(msgspec.UNSET)
+        draft.codes.append(codes)
+        draft.ids += ids
+        draft.places += places
+
+    def _read_singles(self, draft: _Draft) -> None:
+        rows = []
+        for place, case in draft.singles.items():
+            try:
+                row, case_id = self._read_case(draft, case)
+            except EbbnetError as error:
+                draft.refusals.append(Refusal(place // _PLACES, error.with_traceback(None), case))
+            else:
+                rows.append(row)
+                draft.ids.append(case_id)
+                draft.places.append(place)
+        if rows:
+            draft.codes.append(np.array(rows, np.int32))
+
+    def _read_case(self, draft: _Draft, case: Any) -> tuple[list[int], str]:
+        if not isinstance(case, dict):
+            raise InvalidCase(f"a case is an object of variables and states, unlike {quote(case)}")
+        values = case.copy()
+        case_id = read_id(values.pop("_id", None))
+        if _is_open(values.pop("_open", None)):
+            raise OpenCase(
+                "this release cannot hold a case open, and learning it unfinished would bias the "
+                "model; join its parts before sending it, without _open"
+            )
+        others: list[str] = []
+        row = self._vocabulary.row(values, draft.likelihoods, others.append)
+        if row.count(MISSING) == len(row):
+            raise EmptyCase("the case observes no variable; give at least one a value")
+        draft.other_fields.update(map(str, others))
+        self._layout.widen(values)
+        return row, case_id
+
+
+def read_id(value: object) -> str:
+    """An `_id` as text, so that 17 and "17" are one case."""
+    if value is None:
+        return NO_ID
+    text = value.hex() if isinstance(value, bytes) else str(value)
+    if type(value) not in (str, int, float, bytes) or len(text) > MAX_ID_LENGTH:
+        raise InvalidCase(
+            f"_id is a number, or text of up to {MAX_ID_LENGTH} characters, unlike {quote(value)}"
+        )
+    return text if value == value else NO_ID  # NaN is how a data frame says "none"
+
+
+def _read_ids(column: Sequence[Any] | None, sure: Any) -> list[str]:
+    """The ids of a table's cases; a bad one clears its case's place in `sure`."""
+    kinds = {type(None)} if column is None else set(map(type, column))
+    if column is None or kinds == {type(None)}:
+        return [NO_ID] * len(sure)
+    if kinds == {str} and max(map(len, column)) <= MAX_ID_LENGTH:
+        return list(column)
+    ids = [NO_ID] * len(sure)
+    for at, value in enumerate(column):
+        try:
+            ids[at] = read_id(value)
+        except InvalidCase:
+            sure[at] = False
+    return ids
+
+
+def _as_case(names: list[str], row: Sequence[Any]) -> dict[str, Any]:
+    """A table's row is a list. A Struct's is a tuple, with defaults for what was never sent."""
+    absent = (None, msgspec.UNSET) if isinstance(row, tuple) else ()
+    return {name: value for name, value in zip(names, row, strict=True) if value not in absent}
+
+
+def _is_open(value: object) -> bool:
+    return bool(value) and str(value).strip().lower() not in ("false", "0")
+
+
+def _note_receipt(draft: _Draft, source: int, request: ReceiptRequest) -> None:
+    if request.id is not None:
+        draft.receipts[source] = ReceiptRequest(request.id, request.reply_to)
+
+
+def _finish(draft: _Draft, width: int) -> Decoded:
+    ids, places = draft.ids, np.array(draft.places, np.int64)
+    if len(draft.codes) == 1:
+        codes = draft.codes[0]
+    else:
+        order = np.argsort(places, kind="stable")
+        codes = np.concatenate([np.empty((0, width), np.int32), *draft.codes])[order]
+        ids, places = list(map(ids.__getitem__, order.tolist())), places[order]
+    cases = Cases(codes, np.array(draft.likelihoods, np.float64))
+    sources = (places // _PLACES).tolist()
+    refusals = sorted(draft.refusals, key=lambda refusal: refusal.source)
+    return Decoded(cases, ids, sources, refusals, draft.receipts, +draft.other_fields)
