@@ -1,0 +1,83 @@
+"""Stored states: the starting network, checkpoints to recover from, and past versions."""
+
+import time
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from ebbnetd.store.database import Database
+from ebbnetd.store.packing import checksum, pack_parts
+
+Kind: TypeAlias = Literal["network", "checkpoint", "version"]
+
+# Small enough that copying one does not hold up the other threads.
+PART_BYTES = 2**19
+
+
+class Stored(NamedTuple):
+    """What is known of a state without loading it. `time` is in seconds since 1970."""
+
+    id: int
+    kind: Kind
+    version: int
+    position: int
+    cases: int
+    time: float
+    reason: str
+    pinned: bool
+    note: str | None
+    bytes: int
+    checksum: int
+
+
+class Archive:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self, kind: Kind) -> list[Stored]:
+        """Oldest first."""
+        rows = self._database.rows("SELECT * FROM states WHERE kind = ? ORDER BY version", kind)
+        return list(map(Stored._make, rows))
+
+    def find(self, kind: Kind, version: int) -> Stored | None:
+        query = "SELECT * FROM states WHERE kind = ? AND version = ?"
+        return next(map(Stored._make, self._database.rows(query, kind, version)), None)
+
+    def save(
+        self,
+        kind: Kind,
+        state: object,
+        version: int = 0,
+        position: int = 0,
+        cases: int = 0,
+        reason: str = "",
+        pinned: bool = False,
+    ) -> None:
+        """Replaces any state of the same kind and version."""
+        parts = pack_parts(state)
+        size = sum(map(len, parts))
+        row = (kind, version, position, cases, time.time(), reason, pinned, size, checksum(parts))
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM states WHERE kind = ? AND version = ?", (kind, version))
+            insert = "INSERT INTO states VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)"
+            state_id = sql.execute(insert, row).lastrowid
+            for part in [b"".join(parts)] if size <= PART_BYTES else parts:
+                for start in range(0, len(part), PART_BYTES):
+                    piece = memoryview(part)[start : start + PART_BYTES]
+                    sql.execute("INSERT INTO parts VALUES (NULL, ?, ?)", (state_id, piece))
+
+    def load(self, stored: Stored) -> Any:
+        """Raises `Damaged` unless every byte is as it was saved."""
+        data, rows = bytearray(), self._database.rows
+        for (part,) in rows("SELECT id FROM parts WHERE state = ? ORDER BY id", stored.id):
+            for (body,) in rows("SELECT CAST(body AS BLOB) FROM parts WHERE id = ?", part):
+                data += body or b""
+        return self._database.unsealed(stored.checksum, data, f"{stored.kind} {stored.version}")
+
+    def pin(self, stored: Stored, pinned: bool, note: str | None) -> None:
+        with self._database.transaction() as sql:
+            update = "UPDATE states SET pinned = ?, note = coalesce(?, note) WHERE id = ?"
+            sql.execute(update, (pinned, note, stored.id))
+
+    def delete(self, states: list[Stored]) -> None:
+        with self._database.transaction() as sql:
+            for stored in states:
+                sql.execute("DELETE FROM states WHERE id = ?", (stored.id,))

@@ -1,0 +1,174 @@
+"""The journal: every case that was acknowledged, and every control request that was applied.
+
+Cases wait in order of arrival, and a *position* counts those before it. A control request takes
+its place among them when it is applied, which is how it overtakes a backlog. Each case and each
+request is one record, and a *version* counts the records applied: a request stored under version
+`v` comes after exactly `v - 1` others, in every replay.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ebbnet.arrays import Ints
+from ebbnet.model.cases import Cases
+from ebbnetd.store.database import Database, sealed
+from ebbnetd.store.errors import Damaged
+
+
+class CaseBatch(NamedTuple):
+    """`ids` has "" for a case without one. `keys` is None unless the model is keyed."""
+
+    cases: Cases
+    ids: list[str]
+    keys: list[str] | None = None
+
+    def part(self, start: int, stop: int) -> "CaseBatch":
+        cases = self.cases._replace(codes=self.cases.codes[start:stop])
+        return CaseBatch(cases, self.ids[start:stop], self.keys and self.keys[start:stop])
+
+
+class Tip(NamedTuple):
+    """Running totals of all that was ever journalled, and where to read on from the broker."""
+
+    position: int = 0
+    bytes: int = 0
+    refused: int = 0
+    offsets: Mapping[str, int] = {}
+
+
+class Entry(NamedTuple):
+    """The cases from position `start` up to `stop`; `batch` is None if they are damaged."""
+
+    start: int
+    stop: int
+    bytes: int  # journalled up to `stop`
+    batch: CaseBatch | None
+
+
+class Mark(NamedTuple):
+    """Bounds on how far learning had got, for the run that follows a crash."""
+
+    announced: int = 0  # events and rejects up to this version have been sent
+    horizon: int = 0  # no version past this has been shown to anyone
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.reload()
+
+    def reload(self) -> None:
+        self.tip = Tip(**self._database.fact("tip") or {})
+        self.mark = Mark(**self._database.fact("mark") or {})
+
+    def append(self, batch: CaseBatch, refused: int, offsets: Mapping[str, int]) -> None:
+        """Stores cases, the count of those refused, and the offsets after them, all or nothing."""
+        old, count = self.tip, len(batch.ids)
+        tip = Tip(
+            old.position + count, old.bytes, old.refused + refused, {**old.offsets, **offsets}
+        )
+        check, body = sealed(_body(batch, tip)) if count else (0, b"")
+        tip = tip._replace(bytes=old.bytes + len(body))
+        with self._database.transaction() as sql:
+            if count:
+                row = (tip.position, old.position, tip.bytes, check, body)
+                sql.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", row)
+            self._database.set_fact("tip", tip._asdict())
+        self.tip = tip
+
+    def read(self, position: int) -> Entry:
+        """The batch that holds the case after `position`, which must be short of the tip."""
+        row = self.row_after(position)
+        if row is None or row[1] > position:
+            return Entry(position, row[1] if row else self.tip.position, self.tip.bytes, None)
+        stop, start, size, check, sealed_body = row
+        try:
+            body = self._database.unsealed(check, sealed_body, "batch")
+        except Damaged:
+            return Entry(start, stop, size, None)
+        cases = Cases(body["codes"].astype(np.int32, copy=False), body["likelihoods"])
+        ids = body["ids"] or [""] * (stop - start)
+        return Entry(start, stop, size, CaseBatch(cases, ids, body["keys"]))
+
+    def row_after(self, position: int) -> Any:
+        query = "SELECT * FROM batches WHERE stop > ? ORDER BY stop LIMIT 1"
+        return next(iter(self._database.rows(query, position)), None)
+
+    def begin_with(self, row: Any) -> None:
+        """Makes a row of another journal the last of this empty one."""
+        stop, _, size, check, sealed_body = row
+        body = self._database.unsealed(check, sealed_body, "batch")
+        with self._database.transaction() as sql:
+            sql.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", row)
+            tip = Tip(stop, size, body["refused"], body["offsets"])
+            self._database.set_fact("tip", tip._asdict())
+
+    @property
+    def first_position(self) -> int:
+        """Where the cases that are still kept begin."""
+        rows = self._database.rows("SELECT start FROM batches ORDER BY stop LIMIT 1")
+        return int(rows[0][0]) if rows else self.tip.position
+
+    def add_control(self, version: int, record: Mapping[str, object]) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("INSERT INTO controls VALUES (?, ?, ?)", (version, *sealed(record)))
+
+    def controls(self, after: int) -> dict[int, dict[str, Any]]:
+        """The requests applied after a version, by their own versions, in order."""
+        rows = self._database.rows("SELECT * FROM controls WHERE version > ? ORDER BY 1", after)
+        return {
+            version: self._database.unsealed(check, body, f"request of version {version}")
+            for version, check, body in rows
+        }
+
+    def add_duplicates(self, runs: Ints) -> None:
+        """Notes runs of versions, (first, last), whose cases relearning must pass over."""
+        if len(runs):
+            with self._database.transaction() as sql:
+                row = (int(runs[-1, 1]), *sealed(runs))
+                known = sql.execute("SELECT body FROM duplicates WHERE last = ?", row[:1])
+                # A replay can note the end of the same runs again.
+                if len(row[2]) > len((known.fetchone() or [b""])[0]):
+                    sql.execute("REPLACE INTO duplicates VALUES (?, ?, ?)", row)
+
+    def duplicates(self, after: int) -> list[Ints]:
+        rows = self._database.rows("SELECT checksum, body FROM duplicates WHERE last > ?", after)
+        return [self._database.unsealed(check, body, "list of duplicates") for check, body in rows]
+
+    def set_mark(self, mark: Mark) -> None:
+        self._database.set_fact("mark", mark._asdict())
+        self.mark = mark
+
+    def trim(self, keep_bytes: int, position: int, version: int) -> None:
+        """Drops the oldest records past `keep_bytes`, but none that a state needs to go on."""
+        with self._database.transaction() as sql:
+            oldest_kept = sql.execute(
+                "SELECT start FROM batches WHERE stop >= ? OR bytes > ? ORDER BY stop LIMIT 1",
+                (position, self.tip.bytes - keep_bytes),
+            ).fetchone()
+            # A version is never less than its position, so these two keep enough.
+            start = oldest_kept[0] if oldest_kept else 0
+            sql.execute("DELETE FROM batches WHERE stop <= ?", (start,))
+            sql.execute("DELETE FROM duplicates WHERE last <= ?", (start,))
+            sql.execute("DELETE FROM controls WHERE version <= ?", (min(start, version),))
+
+    def clear(self) -> None:
+        """Drops every record. Positions, totals and offsets go on from where they were."""
+        with self._database.transaction() as sql:
+            for table in ("batches", "controls", "duplicates"):
+                sql.execute(f"DELETE FROM {table}")
+
+
+def _body(batch: CaseBatch, tip: Tip) -> dict[str, object]:
+    codes = batch.cases.codes
+    narrow = np.min_scalar_type(min(int(codes.min()), -int(codes.max()) - 1, -1))
+    return {
+        "codes": codes.astype(narrow),
+        "likelihoods": batch.cases.likelihoods,
+        "ids": batch.ids if any(batch.ids) else None,
+        "keys": batch.keys,
+        "refused": tip.refused,
+        "offsets": tip.offsets,
+    }
