@@ -1,0 +1,159 @@
+"""The settings file, and the same settings from the command line."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from ebbnet.errors import InvalidSetting
+from ebbnet.model.vocabulary import MISSING_WORDS
+from ebbnetd.protocol.limits import MAX_TOPIC_LENGTH, Limits
+from ebbnetd.protocol.topics import Topics, check_model_name
+from ebbnetd.store.folder import DEFAULT_ROOT
+from ebbnetd.store.retention import Retention
+from ebbnetd.transports import Broker
+
+Topic = Annotated[str, Meta(min_length=1, max_length=MAX_TOPIC_LENGTH)]
+TopicKind = Literal["cases", "queries", "control", "replies", "events", "rejects"]
+
+
+class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A `[models.NAME]` table. Its other keys are the learner's, and are gathered in `learning`."""
+
+    name: str
+    network: Path
+    state: Path
+    keyed: bool = False
+    missing: tuple[str, ...] = MISSING_WORDS
+    topics: dict[TopicKind, Topic] = field(default_factory=dict)
+    reply_topics: tuple[Topic, ...] = ()
+    learning: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_model_name(self.name)
+
+    def topics_on(self, separator: str) -> Topics:
+        bound: dict[Any, str] = self.topics
+        return Topics.of(self.name, separator)._replace(**bound)
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    models: tuple[ModelSettings, ...]
+    broker: Broker = Broker()
+    metrics: str = "127.0.0.1:9464"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["auto", "json", "text"] = "auto"
+    unready_after_loss_seconds: Annotated[float, Meta(ge=0)] = 10
+    limits: Limits = Limits()
+    retention: Retention = Retention()
+
+    def __post_init__(self) -> None:
+        self.metrics_address()
+        _check_apart(self.models, "." if self.broker.is_kafka else "/")
+
+    def metrics_address(self) -> tuple[str, int]:
+        host, _, port = self.metrics.rpartition(":")
+        if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) < 2**16):
+            raise InvalidSetting(f"metrics needs HOST:PORT, unlike {self.metrics!r}")
+        return host.strip("[]") or "127.0.0.1", int(port)
+
+    def model(self, name: str | None = None) -> ModelSettings:
+        """The model of that name, or with no name the only one."""
+        found = [model for model in self.models if name in (None, model.name)]
+        if len(found) != 1:
+            names = ", ".join(model.name for model in self.models)
+            raise InvalidSetting(f"choose one of the settings' models with --name: {names}")
+        return found[0]
+
+
+def load_settings(path: Path) -> Settings:
+    """Reads a TOML file. Its relative paths start from its own folder."""
+    try:
+        return _read(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise InvalidSetting(f"in {path}: {error}") from None
+
+
+def settings_for(network: Path, name: str | None = None) -> Settings:
+    """The defaults for one network, named after its file up to the first dot."""
+    name = name or network.name.partition(".")[0]
+    return Settings((ModelSettings(name, network, DEFAULT_ROOT / name),))
+
+
+def overridden(
+    settings: Settings,
+    *,
+    broker: str | None = None,
+    metrics: str | None = None,
+    state: Path | None = None,
+    keyed: bool = False,
+    **learning: object,
+) -> Settings:
+    """With the flags that were given, then with what the environment says of the broker."""
+    given = {name: value for name, value in learning.items() if value is not None}
+    models = []
+    for model in settings.models:
+        folder = state and (state if len(settings.models) == 1 else state / model.name)
+        changes = {"state": folder or model.state, "learning": model.learning | given}
+        models.append(replace(model, keyed=model.keyed or keyed, **changes))
+    address = replace(settings.broker, url=broker or settings.broker.url).with_environment()
+    return replace(
+        settings, models=tuple(models), broker=address, metrics=metrics or settings.metrics
+    )
+
+
+def _read(table: dict[str, Any], folder: Path) -> Settings:
+    root = folder / _convert(table.pop("state", str(DEFAULT_ROOT)), str, "state")
+    models = table.pop("models", None)
+    if not isinstance(models, dict) or not models:
+        raise InvalidSetting('add a table for each model: [models.NAME], then network = "FILE"')
+    read = [_read_model(name, model, folder, root) for name, model in models.items()]
+    settings: Settings = _convert(table | {"models": read}, Settings, "the settings")
+    files = {
+        name: str(folder / value)
+        for name, value in msgspec.structs.asdict(settings.broker).items()
+        if name.endswith("_file") and value
+    }
+    return replace(settings, broker=replace(settings.broker, **files))
+
+
+def _read_model(name: str, table: object, folder: Path, root: Path) -> ModelSettings:
+    where = f"[models.{name}]"
+    if not isinstance(table, dict) or "network" not in table:
+        raise InvalidSetting(f'{where} must be a table that has network = "FILE"')
+    ours = set(ModelSettings.__struct_fields__) - {"name", "learning"}
+    fields = {key: value for key, value in table.items() if key in ours}
+    fields["learning"] = {key: value for key, value in table.items() if key not in ours}
+    for key in {"network", "state"} & fields.keys():
+        fields[key] = folder / Path(_convert(fields[key], str, f"{where} {key}")).expanduser()
+    defaults = {"name": name, "state": root / name}
+    model: ModelSettings = _convert(defaults | fields, ModelSettings, where)
+    return model
+
+
+def _convert(value: object, kind: type, where: str) -> Any:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise InvalidSetting(f"{where}: {error}") from None
+
+
+def _check_apart(models: tuple[ModelSettings, ...], separator: str) -> None:
+    """Models may read the same cases. Other sharing would feed the daemon its own messages."""
+    folders: dict[Path, str] = {}
+    uses: dict[str, tuple[str, str]] = {}
+    for model in models:
+        if (other := folders.setdefault(model.state.resolve(), model.name)) != model.name:
+            raise InvalidSetting(f"{other} and {model.name} need a state folder each")
+        for kind, topic in model.topics_on(separator)._asdict().items():
+            owner, use = uses.setdefault(topic, (model.name, kind))
+            if use != kind or (owner != model.name and kind in ("queries", "control")):
+                raise InvalidSetting(
+                    f"the topic {topic} carries both the {use} of {owner} and the {kind} of "
+                    f"{model.name}; give each its own"
+                )
+            if kind != "cases" and {"+", "#"} & set(topic):
+                raise InvalidSetting(f"the {kind} topic of {model.name} cannot have wildcards")
