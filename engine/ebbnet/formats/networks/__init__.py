@@ -9,6 +9,7 @@ from ebbnet.errors import InvalidNetwork, InvalidSetting, TooLarge
 from ebbnet.formats.files import DAMAGED_GZIP, GZIP_ERRORS, FilePath, replacing, suffix, unzipped
 from ebbnet.formats.networks import bif, net, writers
 from ebbnet.formats.networks.draft import Draft
+from ebbnet.model.names import quote
 from ebbnet.model.network import Network
 
 MAX_FILE_BYTES = 256 << 20
@@ -19,7 +20,7 @@ READERS: dict[bytes, Callable[[bytes, Draft], None]] = {
     **dict.fromkeys((b"network", b"variable"), bif.read),
     **dict.fromkeys((b"net", b"class", b"node", b"discrete", b"continuous"), net.read),
 }
-WRITERS: dict[str, Callable[[Network], Iterator[str]]] = {".net": writers.net}
+WRITERS: dict[str, Callable[[Network], Iterator[str]]] = {"net": writers.net}
 
 
 def load(path: FilePath) -> Network:
@@ -42,20 +43,24 @@ def save(network: Network, path: FilePath) -> None:
     the new one is whole.
     """
     path = Path(path)
-    contents = render(network, path)
+    contents = dumps(network, format_of(path)).encode()
     with replacing(path) as file:
         file.write(contents)
 
 
-def render(network: Network, path: Path) -> bytes:
-    """What `save` would write to `path`, before any compression."""
-    return "".join(f"{line}\n" for line in writer_for(path)(network)).encode()
+def dumps(network: Network, format: str = "net") -> str:
+    """The text of a network's file, in the format `net`, `bif` or `xdsl`."""
+    if format not in WRITERS:
+        raise InvalidSetting(f"cannot write {quote(format)}; choose from {', '.join(WRITERS)}")
+    return "".join(f"{line}\n" for line in WRITERS[format](network))
 
 
-def writer_for(path: Path) -> Callable[[Network], Iterator[str]]:
-    if suffix(path) not in WRITERS:
-        raise InvalidSetting(f"cannot tell the format of {path}; end it in {', '.join(WRITERS)}")
-    return WRITERS[suffix(path)]
+def format_of(path: Path) -> str:
+    """The format in which `save` writes to `path`."""
+    format = suffix(path).removeprefix(".")
+    if format not in WRITERS:
+        raise InvalidSetting(f"cannot tell the format of {path}; end it in .{', .'.join(WRITERS)}")
+    return format
 
 
 def _contents(path: Path) -> bytes:
