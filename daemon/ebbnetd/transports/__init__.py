@@ -32,4 +32,11 @@ __all__ = [
 
 def connect(broker: Broker, report: Callable[[Incident], None] = lambda _: None) -> Transport:
     """The transport for a broker, to be opened with `async with`."""
-    raise NotImplementedError
+    # Each client library is slow to import, and a process needs only one.
+    if broker.is_kafka:
+        from ebbnetd.transports.kafka import KafkaTransport
+
+        return KafkaTransport(broker, report)
+    from ebbnetd.transports.mqtt import MqttTransport
+
+    return MqttTransport(broker, report)

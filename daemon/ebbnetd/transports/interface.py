@@ -8,13 +8,17 @@ Once open, a transport mends broken connections by itself, and says so through `
 Every method belongs to the event loop's thread.
 """
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from ebbnet.errors import EbbnetError
+from ebbnetd.transports.broker import Broker
+from ebbnetd.transports.tasks import Tasks
 
-# The next offset to read from each Kafka partition, by "TOPIC:PARTITION". MQTT has none.
+# What a stream needs to carry on after a restart. On Kafka, the next offset to read from each
+# "TOPIC:PARTITION"; on MQTT, only the broker's count of dropped messages.
 Offsets: TypeAlias = Mapping[str, int]
 
 IncidentKind: TypeAlias = Literal[
@@ -70,7 +74,7 @@ class Batch(NamedTuple):
     payloads: list[bytes]
     topics: list[str]
     keys: list[bytes | None]  # Kafka's record keys; on MQTT a key is part of the topic
-    offsets: Offsets  # every partition's, after this batch: store them with its cases
+    offsets: Offsets  # all of them, as they stand after this batch: store them with its cases
     acknowledge: Callable[[], None]  # call once the batch is stored, in the order of reading
 
 
@@ -79,7 +83,8 @@ class CaseStream(ABC):
     async def read(self) -> Batch:
         """Waits for a message, then returns what has arrived. Cancelling it loses nothing.
 
-        A batch may be read before the last is acknowledged. What is not read stays at the broker.
+        A batch may be read before the last is acknowledged, and may hold only new offsets.
+        What is not read stays at the broker.
         After a broken connection MQTT repeats what was not acknowledged; Kafka repeats nothing.
         """
 
@@ -94,8 +99,10 @@ class Transport(ABC):
 
     separator: str  # between the levels of a topic's name
 
-    def __init__(self, report: Callable[[Incident], None]) -> None:
+    def __init__(self, broker: Broker, report: Callable[[Incident], None]) -> None:
+        self.broker = broker
         self._report = report
+        self._tasks = Tasks()
 
     async def __aenter__(self) -> Self:
         try:
@@ -146,3 +153,13 @@ class Transport(ABC):
     @abstractmethod
     async def publish(self, messages: Sequence[Message]) -> None:
         """Sends in order and returns when the broker has them all, or raises `BrokerError`."""
+
+
+def hand_over(message: Message, deliver: Callable[[Message], None]) -> None:
+    """Calls a listener. Its failure is logged by the loop, and does not break the connection."""
+    try:
+        deliver(message)
+    except Exception as error:
+        asyncio.get_running_loop().call_exception_handler(
+            {"message": f"a listener on {message.topic!r} failed", "exception": error}
+        )

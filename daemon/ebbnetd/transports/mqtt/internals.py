@@ -1,0 +1,61 @@
+"""All that we use of aiomqtt's and paho's private parts. Their major versions are pinned.
+
+aiomqtt 2 acknowledges a message on arrival, which loses cases in a crash, and hides the broker's
+answers to CONNECT and PUBLISH. paho makes three system calls to read a message and one to
+acknowledge it, and each is a chance to lose the GIL to a worker thread.
+"""
+
+import socket
+import struct
+from collections.abc import Sequence
+from typing import cast
+
+import aiomqtt
+import paho.mqtt.client as paho
+
+# About a millisecond of parsing, which is how long a query may have to wait for the loop. No less
+# than a TLS record, whose remainder would wait where the loop cannot see it.
+READ_SIZE = 16384
+
+
+def paho_of(client: aiomqtt.Client) -> paho.Client:
+    return client._client
+
+
+def acknowledge(client: paho.Client, packet_ids: Sequence[int]) -> None:
+    """Sends a PUBACK for each id, all in one write."""
+    packets = b"".join([struct.pack("!BBH", paho.PUBACK, 2, number) for number in packet_ids])
+    client._packet_queue(paho.PUBACK, packets, 0, 1)
+
+
+def hang_up(client: paho.Client) -> None:
+    client._sock_close()
+
+
+class ReadAhead:
+    """Takes the place of a client's socket, and reads from it in large pieces."""
+
+    def __init__(self, client: paho.Client) -> None:
+        self._socket = cast(socket.socket, client.socket())
+        self._buffer, self._at = b"", 0
+        self.send, self.close = self._socket.send, self._socket.close
+        self.fileno, self.setblocking = self._socket.fileno, self._socket.setblocking
+        self._client, self._may_read = client, False
+        client._sock = cast(socket.socket, self)
+
+    def read_packets(self) -> None:
+        """Has the client handle all that one read from the socket brings."""
+        self._may_read = True
+        self._client.loop_read()
+        while self._at < len(self._buffer) and self._client.socket():
+            self._client.loop_read()
+
+    def recv(self, buffer_size: int) -> bytes:
+        if self._at == len(self._buffer):
+            if not self._may_read:
+                raise BlockingIOError
+            self._may_read = False
+            self._buffer, self._at = self._socket.recv(max(buffer_size, READ_SIZE)), 0
+        piece = self._buffer[self._at : self._at + buffer_size]
+        self._at += len(piece)
+        return piece
