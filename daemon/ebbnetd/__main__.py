@@ -1,0 +1,3 @@
+from ebbnetd.cli import main
+
+main()
