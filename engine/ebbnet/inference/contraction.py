@@ -1,0 +1,219 @@
+"""The one piece of arithmetic in inference: multiply a cluster's tables, and sum the product down.
+
+The product is never stored. It is made one *block* at a time (the cluster's last few axes), small
+enough to stay in the processor's cache, and a block is dropped as soon as it is all zeros.
+
+Within a block, an operand is visited in *runs*: stretches in which its offset stays the same
+(`step` 0) or goes up by one (`step` 1), which the processor does in vector registers.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbnet.arrays import Floats, Ints, Record, Records
+from ebbnet.inference.meter import out_of_time
+from ebbnet.inference.workspace import INDEX_SIZE, NONE, Workspace
+from ebbnet.jit import inlined, kernel, summing
+
+BLOCK = 512
+SHORTEST_BLOCK = 32
+SHORTEST_RUN = 8
+
+
+@kernel
+def contract(work: Workspace, cluster: Record, operands: Records) -> float:
+    """Adds to each operand's target the product of all sources, summed down to its scope.
+
+    Returns the sum of the whole product. Stops early if time runs out.
+    """
+    scope = work.scopes[cluster.scope :][: cluster.arity]
+    outer, size = _split_axes(work, scope, len(operands))
+    for number in range(len(operands)):
+        _map_block(work, operands[number], scope[outer:], size, number * size)
+    block, logs = work.block[:size], work.tally[0].logs
+    whole = -math.inf if logs else 0.0
+    while True:
+        if logs:
+            whole = _add_logs(whole, _contract_logs(work, operands, size))
+        elif _multiply_sources(work, operands, block, outer > 0):
+            whole += total(block)
+            for number in range(len(operands)):
+                if operands[number].target != NONE:
+                    _add_block(work, operands[number], block)
+        late = out_of_time(work.meter, (size + 60) * len(operands))
+        if late or not _next_block(work, scope[:outer], operands):
+            return whole
+
+
+@inlined
+def _split_axes(work: Workspace, scope: Ints, operands: int) -> tuple[int, int]:
+    """How many axes lie outside a block, and the block's size."""
+    outer, size = len(scope), 1
+    for v in scope:
+        work.variables[v].digit = work.variables[v].stride = 0
+    while outer:
+        larger = size * work.variables[scope[outer - 1]].size
+        if larger * operands > INDEX_SIZE or (larger > BLOCK and size >= SHORTEST_BLOCK):
+            break
+        outer, size = outer - 1, larger
+    return outer, size
+
+
+@inlined
+def _map_block(work: Workspace, operand: Record, axes: Ints, size: int, index: int) -> None:
+    """Finds the operand's runs, and lists where each starts."""
+    link = work.links[operand.link]
+    own = work.scopes[link.scope :][: link.arity]
+    stride = 1
+    for v in own[::-1]:
+        work.variables[v].stride = stride
+        stride *= work.variables[v].size
+    left, run = len(axes), 1
+    step = 1 if left and work.variables[axes[-1]].stride else 0
+    while left and work.variables[axes[left - 1]].stride == run * step:
+        left -= 1
+        run *= work.variables[axes[left]].size
+    if run < min(SHORTEST_RUN, size):
+        left, run = len(axes), 1
+    operand.index, operand.run, operand.step, operand.offset = index, run, step, 0
+    _list_offsets(work, axes[:left], work.offsets[index:])
+    for v in own:
+        work.variables[v].stride = 0
+
+
+@inlined
+def _list_offsets(work: Workspace, axes: Ints, offsets: NDArray[np.uint32]) -> None:
+    offsets[0], count = 0, 1
+    for v in axes[::-1]:
+        stride, end = work.variables[v].stride, count * work.variables[v].size
+        later = offsets[count:end]
+        for at in range(len(later)):
+            later[at] = offsets[at] + stride
+        count = end
+
+
+@inlined
+def _next_block(work: Workspace, axes: Ints, operands: Records) -> bool:
+    for v in axes[::-1]:
+        variable = work.variables[v]
+        variable.digit += 1
+        if variable.digit < variable.size:
+            for number in range(len(operands)):
+                operands[number].offset = _offset(work, work.links[operands[number].link])
+            return True
+        variable.digit = 0
+    return False
+
+
+@inlined
+def _offset(work: Workspace, link: Record) -> int:
+    offset = 0
+    for at in range(link.scope, link.scope + link.arity):
+        variable = work.variables[work.scopes[at]]
+        offset = offset * variable.size + variable.digit
+    return offset
+
+
+@inlined
+def _multiply_sources(work: Workspace, operands: Records, block: Floats, may_skip: bool) -> bool:
+    """Returns False if the block is all zeros."""
+    scale = 1.0
+    for number in range(len(operands)):
+        operand = operands[number]
+        if operand.source != NONE and _is_flat(operand, block):
+            scale *= work.memory[operand.source + operand.offset]
+    if scale == 0:
+        return False
+    for at in range(len(block)):
+        block[at] = scale
+    for number in range(len(operands)):
+        operand = operands[number]
+        if operand.source != NONE and not _is_flat(operand, block):
+            _multiply_block(work, operand, block)
+            if may_skip and _all_zero(block):
+                return False
+    return True
+
+
+@inlined
+def _is_flat(operand: Record, block: Floats) -> bool:
+    return bool(operand.step == 0 and operand.run == len(block))
+
+
+@inlined
+def _all_zero(block: Floats) -> bool:
+    return bool(block[0] == 0 and block[-1] == 0 and total(block) == 0)
+
+
+@inlined
+def _multiply_block(work: Workspace, operand: Record, block: Floats) -> None:
+    source, starts = work.memory[operand.source + operand.offset :], work.offsets[operand.index :]
+    if operand.run == 1:
+        for at in range(len(block)):
+            block[at] *= source[starts[at]]
+        return
+    for number in range(len(block) // operand.run):
+        run, values = block[number * operand.run :][: operand.run], source[starts[number] :]
+        if operand.step:
+            for at in range(len(run)):
+                run[at] *= values[at]
+        else:
+            value = values[0]
+            for at in range(len(run)):
+                run[at] *= value
+
+
+@inlined
+def _add_block(work: Workspace, operand: Record, block: Floats) -> None:
+    target, starts = work.memory[operand.target + operand.offset :], work.offsets[operand.index :]
+    if operand.run == 1:
+        for at in range(len(block)):
+            target[starts[at]] += block[at]
+        return
+    for number in range(len(block) // operand.run):
+        run, sums = block[number * operand.run :][: operand.run], target[starts[number] :]
+        if operand.step:
+            for at in range(len(run)):
+                sums[at] += run[at]
+        else:
+            sums[0] += total(run)
+
+
+@summing
+def total(values: Floats) -> float:
+    result = 0.0
+    for at in range(len(values)):
+        result += values[at]
+    return result
+
+
+@inlined
+def _contract_logs(work: Workspace, operands: Records, size: int) -> float:
+    """One block with logarithms: slow, but nothing underflows."""
+    whole = -math.inf
+    for at in range(size):
+        product = 0.0
+        for number in range(len(operands)):
+            if operands[number].source != NONE:
+                product += work.memory[operands[number].source + _place(work, operands[number], at)]
+        for number in range(len(operands)):
+            if operands[number].target != NONE:
+                place = operands[number].target + _place(work, operands[number], at)
+                work.memory[place] = _add_logs(work.memory[place], product)
+        whole = _add_logs(whole, product)
+    out_of_time(work.meter, 30 * size * len(operands))
+    return whole
+
+
+@inlined
+def _place(work: Workspace, operand: Record, at: int) -> int:
+    start = work.offsets[operand.index + at // operand.run]
+    return int(operand.offset + start + at % operand.run * operand.step)
+
+
+@inlined
+def _add_logs(a: float, b: float) -> float:
+    low, high = min(a, b), max(a, b)
+    return high if low == -math.inf else high + math.log1p(math.exp(low - high))

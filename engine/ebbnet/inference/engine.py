@@ -1,0 +1,58 @@
+"""The workspaces of one structure, which all its snapshots and learners share."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ebbnet.arrays import Floats
+from ebbnet.inference.exact import find_usual_order
+from ebbnet.inference.workspace import Search, Workspace, copy_workspace, new_search, new_workspace
+from ebbnet.model.cases import MISSING, NO_LIKELIHOODS
+from ebbnet.model.structure import Structure
+
+
+@dataclass(slots=True)
+class Desk:
+    """One thread's arrays, for as long as it has borrowed them."""
+
+    work: Workspace
+    search: Search
+
+    def make_room(self) -> None:
+        """Grows `memory` to what the plan needs. Its contents are lost."""
+        needed = int(self.work.tally[0]["memory"])
+        if needed > len(self.work.memory):
+            self.work = self.work._replace(memory=np.empty(needed + needed // 2))
+
+
+class Engine:
+    """Lends out desks. There are as many as were ever in use at once."""
+
+    def __init__(self, structure: Structure, probabilities: Floats) -> None:
+        self._blank = new_workspace(structure, probabilities)
+        self._idle: list[Desk] = []
+        desk = self.borrow()
+        nothing = np.full(len(structure), MISSING, np.int32)
+        find_usual_order(desk.work, desk.search, nothing, NO_LIKELIHOODS)
+        self.give_back(desk)
+
+    def borrow(self) -> Desk:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return Desk(copy_workspace(self._blank), new_search(self._blank))
+
+    def give_back(self, desk: Desk) -> None:
+        self._idle.append(desk)
+
+
+_engines: WeakKeyDictionary[Structure, Engine] = WeakKeyDictionary()
+
+
+def engine_for(structure: Structure, probabilities: Floats) -> Engine:
+    """`probabilities` only hint at which tables have zeros, so any version's will do."""
+    engine = _engines.get(structure)
+    if engine is None:
+        engine = _engines[structure] = Engine(structure, probabilities)
+    return engine
