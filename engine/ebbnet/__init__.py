@@ -1,5 +1,9 @@
 """Discrete Bayesian networks that adapt to a stream of cases and answer queries on time."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ebbnet import examples
 from ebbnet.errors import (
     EbbnetError,
     ImpossibleEvidence,
@@ -11,23 +15,44 @@ from ebbnet.errors import (
     UnknownVariable,
 )
 from ebbnet.formats.networks import load, save
+from ebbnet.model.answer import Answer
 from ebbnet.model.cases import Cases
 from ebbnet.model.network import Network, Snapshot
 from ebbnet.model.node import Node
+from ebbnet.monitors.drift import drift
+
+if TYPE_CHECKING:
+    from ebbnet.adaptation.learner import Learner
+    from ebbnet.queries.warming import warm_up
+
+# These need numba, which is slow to import, so they are imported when first used.
+_COMPILED = {"Learner": "ebbnet.adaptation.learner", "warm_up": "ebbnet.queries.warming"}
 
 __all__ = [
+    "Answer",
     "Cases",
     "EbbnetError",
     "ImpossibleEvidence",
     "InvalidCase",
     "InvalidNetwork",
     "InvalidSetting",
+    "Learner",
     "Network",
     "Node",
     "Snapshot",
     "TooLarge",
     "UnknownState",
     "UnknownVariable",
+    "drift",
+    "examples",
     "load",
     "save",
+    "warm_up",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _COMPILED:
+            raise AttributeError(f"module 'ebbnet' has no attribute {name!r}")
+        return getattr(import_module(_COMPILED[name]), name)

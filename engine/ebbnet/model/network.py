@@ -1,16 +1,22 @@
 """A Bayesian network, and the snapshots that a learner takes of one. Both are immutable."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ebbnet.arrays import Floats, read_only
+from ebbnet.arrays import Codes, Floats, read_only
+from ebbnet.model.answer import Answer
 from ebbnet.model.node import Node
+from ebbnet.model.sampling import draw_cases
 from ebbnet.model.structure import Structure
 from ebbnet.model.tables import flat_experience, flat_table
 from ebbnet.model.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from ebbnet.queries.query import Query
 
 
 class Network:
@@ -74,6 +80,50 @@ class Network:
             table=self.table(variable),
             experience=None if np.isnan(ess).all() else ess,
         )
+
+    def query(
+        self,
+        targets: Iterable[str] | None = None,
+        evidence: Mapping[str, object] | None = None,
+        *,
+        deadline_ms: float | None = None,
+        method: str = "auto",
+        joint: bool = False,
+        credible: float | None = None,
+        on_progress: Callable[[Answer], object] | None = None,
+    ) -> Answer:
+        """The posteriors of `targets`, by default of every unobserved variable.
+
+        Without a deadline the answer is exact. With one it is the best that `method` reaches in
+        time, and `on_progress` hears each better one on the way. `joint` adds the targets' joint
+        posterior; `credible=0.95` adds intervals from the tables' own uncertainty.
+        """
+        query = self.prepare(targets, evidence, method=method, joint=joint, credible=credible)
+        return query.answer(deadline_ms, on_progress, since=query.created)
+
+    def prepare(
+        self,
+        targets: Iterable[str] | None = None,
+        evidence: Mapping[str, object] | None = None,
+        *,
+        method: str = "auto",
+        joint: bool = False,
+        credible: float | None = None,
+    ) -> "Query":
+        """A checked query, which can tell its cost before it is answered."""
+        return _query_type()(self, targets, evidence, method, joint, credible)
+
+    def sample(self, cases: int, *, seed: int | None = None, missing: float = 0.0) -> Codes:
+        """Cases drawn at random, as state indices; each value is -1 with probability `missing`."""
+        return draw_cases(self.structure, self._probabilities, cases, seed, missing)
+
+
+@cache
+def _query_type() -> type["Query"]:
+    # Imported late: numba takes longer to import than most files take to read.
+    from ebbnet.queries.query import Query
+
+    return Query
 
 
 class Snapshot(Network):

@@ -1,0 +1,1 @@
+"""Sequential learning with fading (Olesen, Lauritzen & Jensen 1992)."""

@@ -1,0 +1,1 @@
+"""Watching a model: how far its tables have moved, and how well it predicts."""
