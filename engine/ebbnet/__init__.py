@@ -15,6 +15,7 @@ from ebbnet.errors import (
     UnknownVariable,
 )
 from ebbnet.formats.networks import load, save
+from ebbnet.formats.peers import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
 from ebbnet.model.answer import Answer
 from ebbnet.model.cases import Cases
 from ebbnet.model.network import Network, Snapshot
@@ -45,8 +46,12 @@ __all__ = [
     "UnknownVariable",
     "drift",
     "examples",
+    "from_pgmpy",
+    "from_pyagrum",
     "load",
     "save",
+    "to_pgmpy",
+    "to_pyagrum",
     "warm_up",
 ]
 

@@ -9,7 +9,7 @@ import ebbnet
 from ebbnet import Network, Node
 from tests.shared_data import NETWORKS, shared
 
-SUFFIXES = [".net"]
+SUFFIXES = [".net", ".bif", ".xdsl"]
 names = st.text(min_size=1, max_size=6) | st.sampled_from(
     ["node", "table", "a", "A", "a_", "a b", "1", "01", "//", "%", '"', "\\", "x1", "lymph_node"]
 )

@@ -33,7 +33,7 @@ class FindingReader:
         if isinstance(value, Mapping):
             return self._likelihood(value)
         if isinstance(value, list | tuple | set | frozenset):
-            return self._likelihood({self._node.states[self._state(item)]: 1 for item in value})
+            return self._likelihood({self._node.states[self.state(item)]: 1 for item in value})
         state = self._find(value)
         if state is not None:
             return state
@@ -54,7 +54,7 @@ class FindingReader:
             return self._by_number(_number(value)) if named is None else named
         return None
 
-    def _state(self, value: object) -> int:
+    def state(self, value: object) -> int:
         state = self._find(value)
         if state is None:
             raise self._unknown(value)
@@ -85,7 +85,7 @@ class FindingReader:
                     f"the likelihood of {name} gives {quote(state)} the weight {quote(weight)}; "
                     "weights are finite numbers of 0 or more"
                 )
-            weights[self._state(state)] = number
+            weights[self.state(state)] = number
         most = max(weights)
         if most == 0:
             raise InvalidCase(

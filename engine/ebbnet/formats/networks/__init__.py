@@ -2,12 +2,12 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from ebbnet.errors import InvalidNetwork, InvalidSetting, TooLarge
 from ebbnet.formats.files import DAMAGED_GZIP, GZIP_ERRORS, FilePath, replacing, suffix, unzipped
-from ebbnet.formats.networks import bif, net, writers
+from ebbnet.formats.networks import bif, dne, dsc, markup, net, uai, writers, xdsl, xmlbif
 from ebbnet.formats.networks.draft import Draft
 from ebbnet.model.names import quote
 from ebbnet.model.network import Network
@@ -19,8 +19,12 @@ OPENING = re.compile(rb"(?:\xef\xbb\xbf|\s|(?://|%|#)[^\r\n]*|/\*.*?\*/)*+(<|\w+
 READERS: dict[bytes, Callable[[bytes, Draft], None]] = {
     **dict.fromkeys((b"network", b"variable"), bif.read),
     **dict.fromkeys((b"net", b"class", b"node", b"discrete", b"continuous"), net.read),
+    **dict.fromkeys((b"bayes", b"markov"), uai.read),
+    b"belief": dsc.read,
+    b"bnet": dne.read,
 }
-WRITERS: dict[str, Callable[[Network], Iterator[str]]] = {"net": writers.net}
+XML_READERS = {"smile": xdsl.read, "bif": xmlbif.read}
+WRITERS = {"net": writers.net, "bif": writers.bif, "xdsl": writers.xdsl}
 
 
 def load(path: FilePath) -> Network:
@@ -75,13 +79,15 @@ def _contents(path: Path) -> bytes:
 
 
 def _draft(contents: bytes) -> Draft:
-    opening = OPENING.match(contents)
-    read = opening and READERS.get(opening[1].lower())
-    if not read:
+    draft, opening = Draft(), OPENING.match(contents)
+    first = opening[1].lower() if opening else b""
+    if first in READERS:
+        READERS[first](contents, draft)
+    elif first == b"<" and (root := markup.parse(contents)).tag in XML_READERS:
+        XML_READERS[root.tag](root, draft)
+    else:
         raise InvalidNetwork(
             "this is not a network that ebbnet can read; save it as HUGIN NET, BIF, XDSL, XMLBIF, "
             "Netica DNE, DSC or UAI, in UTF-8"
         )
-    draft = Draft()
-    read(contents, draft)
     return draft

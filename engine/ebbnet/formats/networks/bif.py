@@ -2,10 +2,11 @@
 
 import re
 
-from ebbnet.formats.networks.draft import Draft, Variable, child_slowest
+from ebbnet.formats.networks.draft import Draft
 from ebbnet.formats.networks.extras import PROPERTY, Extras
-from ebbnet.formats.networks.rows import Rows, heading, names, statements
+from ebbnet.formats.networks.rows import Rows, by_name, heading, names, statements
 from ebbnet.formats.networks.scanner import Scanner, fault, numbers, unquote, unsupported
+from ebbnet.formats.networks.variable import Variable, child_slowest
 from ebbnet.model.names import quote
 
 DISCRETE = re.compile(r"discrete\s*\[\s*(\d{1,9})\s*\]", re.IGNORECASE)
@@ -23,16 +24,13 @@ def read(contents: bytes, draft: Draft) -> None:
         elif keyword == "variable":
             draft.declare(_variable(scanner, title, line))
         elif keyword == "probability":
-            scanner.expect("{")
-            tables.append((heading(title, line), line, scanner.line, scanner.until("}")))
-            scanner.expect("}")
+            tables.append((title, line, *scanner.body()))
         else:
             raise fault(line, f"expected variable or probability, found {quote(keyword)}")
         scanner.take(";")
-    for (child, parents), line, body_line, body in tables:
-        if " ".join(parents) in draft.variables:  # one parent, with spaces in its name
-            parents = parents if set(parents) <= draft.variables.keys() else [" ".join(parents)]
-        _table(draft, draft.family(child, parents, line), body, body_line)
+    for title, line, body, body_line in tables:
+        variable = draft.family(*heading(title, line, draft.variables), line)
+        _table(draft, variable, body, body_line)
     draft.require_tables()
 
 
@@ -41,9 +39,7 @@ def declared_states(scanner: Scanner, name: str, kind: str, line: int) -> list[s
     count = DISCRETE.match(kind)
     if not count:
         raise unsupported(line, f"{name} is of the type {quote(kind)}", "make it discrete")
-    scanner.expect("{")
-    listed = scanner.until("}")
-    scanner.expect("}")
+    listed, _ = scanner.body()
     states = names(listed + "," if int(count[1]) == 1 else listed)
     if len(states) != int(count[1]):
         raise fault(line, f"{name} declares {count[1]} states but lists {len(states)}")
@@ -64,8 +60,7 @@ def _variable(scanner: Scanner, title: str, line: int) -> Variable:
 
 
 def _table(draft: Draft, variable: Variable, body: str, start: int) -> None:
-    keys = [{state: at for at, state in enumerate(parent.states)} for parent in variable.parents]
-    rows, whole = Rows(variable, keys, len(body)), None
+    rows, whole = Rows(variable, by_name(variable), len(body)), None
     for statement, line in statements(body, start):
         if statement[0] == "(":
             rows.add(statement, line)

@@ -2,9 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from ebbnet.errors import InvalidNetwork, TooLarge
 from ebbnet.formats.networks.extras import Extras
 from ebbnet.formats.networks.intervals import edges_in
 from ebbnet.formats.networks.scanner import fault
+from ebbnet.formats.networks.variable import Variable, at_line, sized
 from ebbnet.model.names import quote
 from ebbnet.model.network import Network
 from ebbnet.model.node import Node
@@ -20,36 +19,9 @@ from ebbnet.model.structure import MAX_ENTRIES, MAX_PARENTS, MAX_STATES, MAX_VAR
 
 # Tools round to as few as two places: three thirds may sum to 0.99.
 ROUNDING = 0.011
+MAX_ALL_STATES = 2_000_000
 MOST_DOUBTS = 20
 NOT_UTF8 = re.compile("[\udc80-\udcff]")
-
-
-@dataclass
-class Variable:
-    name: str
-    line: int
-    states: Sequence[str] = ()
-    edges: Sequence[float] | None = None
-    values: Sequence[float] | None = None
-    extras: Extras = field(default_factory=Extras)
-    parents: Sequence["Variable"] = ()
-    table_line: int | None = None
-    table: Floats | None = None
-    experience: Floats | None = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(len(member.states) for member in [*self.parents, self])
-
-    @property
-    def rows(self) -> int:
-        return math.prod(self.shape[:-1])
-
-    def row_name(self, row: int) -> str:
-        """A row as a message names it: `Wet given Rain=yes`."""
-        states = np.unravel_index(row, self.shape[:-1]) if self.parents else ()
-        given = (f"{p.name}={p.states[int(s)]}" for p, s in zip(self.parents, states, strict=True))
-        return f"{self.name} given {', '.join(given)}" if self.parents else self.name
 
 
 class Draft:
@@ -58,7 +30,7 @@ class Draft:
         self.extras = Extras()
         self.variables: dict[str, Variable] = {}
         self.doubts: list[str] = []
-        self._entries = 0
+        self._entries = self._states = 0
 
     def declare(self, variable: Variable) -> None:
         name, line, states = variable.name, variable.line, variable.states
@@ -66,9 +38,15 @@ class Draft:
             raise fault(line, f"{name} is declared twice; rename or drop one")
         if len(self.variables) == MAX_VARIABLES:
             raise TooLarge(f"line {line}: more than {MAX_VARIABLES:,} variables; split the network")
+        self._states += len(states)
+        if len(states) > MAX_STATES or self._states > MAX_ALL_STATES:
+            raise TooLarge(
+                f"line {line}: more than {MAX_STATES:,} states in a variable, "
+                f"or {MAX_ALL_STATES:,} in all; merge some"
+            )
         if NOT_UTF8.search("".join((name, *states))):
             raise fault(line, "a name is not UTF-8 text; save the file as UTF-8")
-        with _at(line):
+        with at_line(line):
             if not name or not states:
                 raise InvalidNetwork(f"{name or 'a variable'} needs a name and at least one state")
             if len(set(states)) < len(states) or not all(states) or variable.edges is not None:
@@ -144,53 +122,29 @@ class Draft:
     def network(self, default_name: str) -> Network:
         name = self.name if self.name not in ("", "unknown") else default_name
         name = NOT_UTF8.sub("?", self.extras.true_name(name))
-        return Network(map(self._node, self.variables.values()), name)
+        variables = sorted(self.variables.values(), key=lambda v: [*v.extras.place, math.inf])
+        return Network(map(self._node, variables), name)
 
     def _node(self, variable: Variable) -> Node:
         extras = variable.extras
         if variable.experience is None and extras.experience is not None:
             self.fill_experience(variable, np.array(extras.experience), variable.line)
-        states = list(map(extras.true_state, variable.states))
+        states = list(map(extras.true_state, variable.states))[:: -1 if variable.falling else 1]
         values = variable.values or extras.values
         return Node(
             extras.true_name(variable.name),
             states,
             [parent.extras.true_name(parent.name) for parent in variable.parents],
-            variable.table,
-            variable.experience,
+            _rising(variable.table, [*variable.parents, variable]),
+            _rising(variable.experience, variable.parents),
             variable.edges or extras.edges or (None if values else edges_in(states)),
             values,
         )
 
 
-def sized(variable: Variable, entries: Floats, line: int) -> Floats:
-    """`entries`, if they are as many as the variable's table needs."""
-    if entries.size != math.prod(variable.shape):
-        raise fault(
-            line,
-            f"the table of {variable.name} has {entries.size} numbers; "
-            f"it needs {variable.rows} rows of {len(variable.states)}",
-        )
-    return entries
-
-
-def child_slowest(variable: Variable, entries: Floats, line: int) -> Floats:
-    """The rows of a table that is listed state by state of the child."""
-    return sized(variable, entries, line).reshape(len(variable.states), -1).T
-
-
-def numbered_states(count: float, line: int) -> list[str]:
-    """Names for states that a file only counts."""
-    if count > MAX_STATES:
-        raise TooLarge(f"line {line}: a variable has more than {MAX_STATES:,} states; merge some")
-    if not count >= 1 or count != int(count):
-        raise fault(line, f"a variable cannot have {count:g} states")
-    return list(map(str, range(int(count))))
-
-
-@contextmanager
-def _at(line: int) -> Iterator[None]:
-    try:
-        yield
-    except (InvalidNetwork, TooLarge) as error:
-        raise type(error)(f"line {line}: {error}") from None
+def _rising(numbers: Floats | None, axes: Sequence[Variable]) -> Floats | None:
+    """Turn the axes of variables whose intervals fall, since a node's edges must rise."""
+    falling = tuple(axis for axis, variable in enumerate(axes) if variable.falling)
+    if numbers is None or not falling:
+        return numbers
+    return np.flip(numbers.reshape([len(variable.states) for variable in axes]), falling)

@@ -1,6 +1,6 @@
 """What a format has no place for, kept in one property named `ebbnet` that other tools ignore.
 
-The property is `v:1` and further `key:value` fields, set apart by spaces and percent-encoded so
+The property is `v:1` and further `key:value` fields, set apart by commas and percent-encoded so
 that no tool's grammar is upset. Unknown keys are passed over. A true name is stored beside the
 spelling that stands for it, so it lapses when someone renames that in the file.
 """
@@ -14,7 +14,7 @@ from ebbnet.formats.networks.scanner import fault, floats
 
 PROPERTY = "ebbnet"
 VERSION = "v:1"
-NUMBERS = ("edges", "values", "experience")
+NUMBERS = ("edges", "values", "experience", "place")
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Extras:
     edges: Sequence[float] | None = None
     values: Sequence[float] | None = None
     experience: Sequence[float] | None = None
+    place: Sequence[float] = ()  # among the variables, where the format needed another order
 
     def true_name(self, written: str) -> str:
         return self.name.get(written, written)
@@ -33,7 +34,7 @@ class Extras:
 
     @classmethod
     def parse(cls, text: str, line: int) -> Self:
-        version, *fields = text.split() or [""]
+        version, *fields = text.split(",")
         if version != VERSION:
             raise fault(line, f"the {PROPERTY} property is not of {VERSION}; upgrade ebbnet")
         extras = cls()
@@ -56,4 +57,4 @@ class Extras:
         fields += [
             ":".join((key, *map(repr, getattr(self, key)))) for key in NUMBERS if getattr(self, key)
         ]
-        return " ".join((VERSION, *fields)) if fields else ""
+        return ",".join((VERSION, *fields)) if fields else ""

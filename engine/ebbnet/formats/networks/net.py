@@ -1,20 +1,24 @@
 """HUGIN's NET language, as HUGIN, GeNIe, SamIam and bnlearn write it."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from ebbnet.formats.networks.draft import Draft, Variable
+from ebbnet.formats.networks.draft import Draft
+from ebbnet.formats.networks.expressions import evaluate
 from ebbnet.formats.networks.extras import PROPERTY, Extras
 from ebbnet.formats.networks.intervals import interval_labels, number_label
 from ebbnet.formats.networks.rows import heading
 from ebbnet.formats.networks.scanner import (
     C_COMMENT,
+    Attribute,
+    Attributes,
     Scanner,
     fault,
     items,
     numbers,
     unsupported,
 )
+from ebbnet.formats.networks.variable import Variable
 from ebbnet.model.names import quote
 
 # pyAgrum cannot read "-infinity", so we write this number for it.
@@ -27,14 +31,6 @@ OTHER_NODES = {
     "temporal": "unroll the time slices into one network",
     "instance": "have HUGIN save the unfolded network (its runtime domain)",
 }
-
-
-class Attribute(NamedTuple):
-    text: str
-    line: int
-
-
-Attributes: TypeAlias = dict[str, Attribute]
 
 
 class Potential(NamedTuple):
@@ -144,7 +140,9 @@ def _table(draft: Draft, potential: Potential) -> None:
     if data := attributes.get("data"):
         draft.fill(variable, numbers(*data), data.line, weights=True)
     elif _text(attributes, "model_data"):
-        raise fault(line, f"{child} has only an expression; have HUGIN save its table too")
+        model, cases = attributes["model_data"], attributes.get("model_nodes")
+        table = evaluate(variable, model, items(cases.text) if cases else [])
+        draft.fill(variable, table, model.line, weights=True)
     if experience := attributes.get("experience"):
         draft.fill_experience(variable, numbers(*experience), experience.line)
     if fading := attributes.get("fading"):

@@ -1,14 +1,14 @@
 """Tables that are listed row by row under their parents' states, as in BIF and DSC."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 
 from ebbnet.arrays import Floats
-from ebbnet.formats.networks.draft import Variable
 from ebbnet.formats.networks.scanner import STRING, fault, floats, items
+from ebbnet.formats.networks.variable import Variable
 from ebbnet.model.names import listing, quote
 
 STATEMENT = re.compile(rf'(?:[^";]++|{STRING})*+;', re.DOTALL)
@@ -21,13 +21,14 @@ def names(text: str) -> list[str]:
     return [n for n in map(str.strip, text.split(",")) if n] if "," in text else text.split()
 
 
-def heading(text: str, line: int) -> tuple[str, list[str]]:
+def heading(text: str, line: int, declared: Container[str] = ()) -> tuple[str, list[str]]:
     """The child and the parents in `(A | B, C)`, or in the older `(A B C)`."""
     match = re.fullmatch(rf'\(((?:[^"|]|{STRING})*)(?:\|(.*))?\)', text, re.DOTALL)
-    family = names(match[1] + ("," if match[2] is not None else "")) if match else []
-    if not match or not family or (match[2] is not None and len(family) > 1):
+    sides = (side.strip() for side in (match.groups("") if match else ("", "")))
+    first, rest = ([side] if side in declared else names(side) for side in sides)
+    if not first or (rest and len(first) > 1):
         raise fault(line, f"expected (variable | parents), found {quote(text)}")
-    return family[0], family[1:] + names(match[2] or "")
+    return first[0], first[1:] + rest
 
 
 def statements(body: str, line: int) -> Iterator[tuple[str, int]]:
@@ -37,6 +38,10 @@ def statements(body: str, line: int) -> Iterator[tuple[str, int]]:
         line += part.count("\n")
         if part := part.strip():
             yield part, line
+
+
+def by_name(variable: Variable) -> list[dict[str, int]]:
+    return [{state: at for at, state in enumerate(parent.states)} for parent in variable.parents]
 
 
 class Rows:
@@ -51,7 +56,7 @@ class Rows:
         self._default: Floats | None = None
         # Nearly every file spells keys thus. A short text cannot list many rows, whatever it says.
         self._usual: dict[str, int] = {}
-        if variable.rows <= size and tuple(map(len, keys)) == variable.shape[:-1]:
+        if variable.rows <= size:
             self._usual = {f"({', '.join(key)}": row for row, key in enumerate(product(*keys))}
 
     def add(self, statement: str, line: int) -> None:
@@ -59,7 +64,13 @@ class Rows:
         key, _, entries = statement.rpartition(")")
         row = self._usual.get(key)
         if row is None:
-            row = self._row(key[1:], line)
+            row = self._row(names(key[1:] + "," * (len(self._keys) == 1)), line)
+        self._put(row, entries, line)
+
+    def add_under(self, states: Sequence[str], entries: str, line: int) -> None:
+        self._put(self._row(states, line), entries, line)
+
+    def _put(self, row: int, entries: str, line: int) -> None:
         if row in self._lines:
             raise fault(line, f"{self._variable.row_name(row)} is listed twice; drop one")
         self._lines[row] = line
@@ -90,9 +101,8 @@ class Rows:
             )
         return words
 
-    def _row(self, key: str, line: int) -> int:
+    def _row(self, states: Sequence[str], line: int) -> int:
         parents = self._variable.parents
-        states = names(key + "," if len(parents) == 1 else key)
         if len(states) != len(parents):
             raise fault(line, f"this row needs a state for each of {len(parents)} parents")
         row = 0

@@ -7,6 +7,7 @@ step and no nesting can exhaust the stack.
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,12 +26,22 @@ WORD = re.compile(r"[\w.\-\udc80-\udcff]+")
 PUNCTUATION = str.maketrans("(),", "   ")
 
 
+class Attribute(NamedTuple):
+    """What follows `name =`, still as text."""
+
+    text: str
+    line: int
+
+
+Attributes: TypeAlias = dict[str, Attribute]
+
+
 def fault(line: int, problem: str) -> InvalidNetwork:
     return InvalidNetwork(f"line {line}: {problem}")
 
 
 def unsupported(line: int, feature: str, remedy: str) -> InvalidNetwork:
-    return fault(line, f"{feature}, which a discrete Bayesian network cannot hold; {remedy}")
+    return fault(line, f"{feature}, which ebbnet does not support; {remedy}")
 
 
 class Scanner:
@@ -79,6 +90,14 @@ class Scanner:
         self._advance(match.end())
         return match[0]
 
+    def name(self) -> str:
+        """A word, or a string without its quotes."""
+        match = ITEM.match(self._text, self._at)
+        if not match or not self.sees('"'):
+            return self.word()
+        self._advance(match.end())
+        return unquote(match[0])
+
     def until(self, stops: str) -> str:
         """The text before the next of the characters `stops` that is outside a string."""
         match = _run_before(stops).match(self._text, self._at)
@@ -103,6 +122,13 @@ class Scanner:
                 raise self.unexpected("'}'")
             if not self.take(";"):
                 yield self.line
+
+    def body(self) -> tuple[str, int]:
+        """The text between a pair of braces that holds no others, and its first line."""
+        self.expect("{")
+        line, text = self.line, self.until("{}")
+        self.expect("}")
+        return text, line
 
     def skip_block(self) -> None:
         self.expect("{")

@@ -1,15 +1,23 @@
 """Networks as lines of text. `repr` gives the shortest digits that read back to the same bits."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ebbnet.formats.networks.extras import PROPERTY, Extras
 from ebbnet.formats.networks.net import ENDLESS
-from ebbnet.formats.networks.spelling import Spelled, identifier, net_state, spell
+from ebbnet.formats.networks.spelling import Spelled, bif_state, identifier, net_state, spell
 from ebbnet.model.network import Network
+
+GENIE_STYLE = (
+    '<interior color="e5f6f7" /><outline color="000080" />'
+    '<font color="000000" name="Arial" size="8" />'
+)
 
 
 def net(network: Network) -> Iterator[str]:
@@ -25,6 +33,74 @@ def net(network: Network) -> Iterator[str]:
         yield "}"
     for spelled in nodes:
         yield from _net_potential(spelled)
+
+
+def bif(network: Network) -> Iterator[str]:
+    name = identifier(network.name)
+    # pgmpy starts a block at "variable" or "probability", even within the network's name.
+    plain = not re.search("variable|probability", name)
+    yield f"network {name if plain else 'unknown'} {{"
+    yield from (*_bif_extras(Extras({name: network.name} if plain else {})), "}")
+    nodes = spell(network, bif_state)
+    for spelled in nodes.values():
+        yield f"variable {spelled.name} {{"
+        yield f"  type discrete [ {len(spelled.states)} ] {{ {', '.join(spelled.states)} }};"
+        yield from (*_bif_extras(_with_numbers(spelled)), "}")
+    for spelled in nodes.values():
+        given = f" | {', '.join(spelled.parents)}" if spelled.parents else ""
+        yield f"probability ( {spelled.name}{given} ) {{"
+        keys = product(*(nodes[parent].states for parent in spelled.node.parents))
+        rows = np.reshape(network.table(spelled.node.name), (-1, len(spelled.states))).tolist()
+        for key, row in zip(keys, rows, strict=True):
+            opening = f"({', '.join(key)})" if key else "table"
+            yield f"  {opening} {_join(row, ', ')};"
+        yield "}"
+
+
+def xdsl(network: Network) -> Iterator[str]:
+    """GeNIe needs parents before their children, so a network not in that order is put in it."""
+    name, structure = identifier(network.name), network.structure
+    yield from ('<?xml version="1.0" encoding="UTF-8"?>', f'<smile version="1.0" id="{name}">')
+    for extras in _xdsl_extras(Extras({name: network.name})):
+        yield f"  <properties>{extras.strip()}</properties>"
+    nodes = list(spell(network, identifier).values())
+    ordered = all(p < child for child, parents in enumerate(structure.parents) for p in parents)
+    yield "  <nodes>"
+    for variable in range(len(nodes)) if ordered else structure.order.tolist():
+        if not ordered:
+            nodes[variable].extras.place = [variable]
+        yield from _xdsl_node(nodes[variable])
+    yield from ("  </nodes>", "  <extensions>", f'    <genie version="1.0" name="{name}">')
+    for spelled, (x, y) in zip(nodes, _positions(network), strict=True):
+        yield f'      <node id="{spelled.name}"><name>{spelled.name}</name>{GENIE_STYLE}'
+        yield f"        <position>{x} {y} {x + 110} {y + 40}</position></node>"
+    yield from ("    </genie>", "  </extensions>", "</smile>")
+
+
+def _xdsl_node(spelled: Spelled) -> Iterator[str]:
+    yield f'    <cpt id="{spelled.name}">'
+    yield from (f'      <state id="{state}" />' for state in spelled.states)
+    if spelled.parents:
+        yield f"      <parents>{' '.join(spelled.parents)}</parents>"
+    entries = np.asarray(spelled.node.table).ravel().tolist()
+    yield f"      <probabilities>{_join(entries)}</probabilities>"
+    yield from (*_xdsl_extras(_with_numbers(spelled)), "    </cpt>")
+
+
+def _with_numbers(spelled: Spelled) -> Extras:
+    node = spelled.node
+    experience = None if node.experience is None else np.ravel(node.experience).tolist()
+    return replace(spelled.extras, edges=node.edges, values=node.values, experience=experience)
+
+
+def _xdsl_extras(extras: Extras) -> Iterator[str]:
+    if text := str(extras):
+        yield f'      <property id="{PROPERTY}">{text}</property>'
+
+
+def _bif_extras(extras: Extras) -> Iterator[str]:
+    if text := str(extras):
+        yield f'  property {PROPERTY} = "{text}";'
 
 
 def _net_extras(extras: Extras) -> Iterator[str]:
