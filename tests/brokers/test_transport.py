@@ -7,41 +7,8 @@ import pytest
 from ebbnetd.transports import LOSSES, Broker, BrokerUnreachable, Message, connect
 from tests.brokers.fixtures import on
 from tests.brokers.servers import free_port
+from tests.brokers.streams import numbered, read
 from tests.brokers.waiting import until
-
-
-@pytest.fixture
-def incidents():
-    return []
-
-
-@pytest.fixture
-def transport(broker, incidents):
-    return lambda: connect(Broker(broker.url), incidents.append)
-
-
-@pytest.fixture
-async def topic(broker, model, transport):
-    async with transport() as creator:
-        await creator.create_topics([name := broker.topic("ebbnet", model, "cases")])
-    return name
-
-
-def numbered(topic, numbers, size=0):
-    return [Message(topic, str(number).encode().ljust(size)) for number in numbers]
-
-
-async def read(stream, count, acknowledge=True):
-    """The next numbers, at least `count` of them, and the offsets after them."""
-    numbers = []
-    async with asyncio.timeout(40):
-        while len(numbers) < count:
-            batch = await stream.read()
-            assert len(batch.payloads) == len(batch.topics) == len(batch.keys)
-            numbers += map(int, batch.payloads)
-            if acknowledge:
-                batch.acknowledge()
-    return numbers, batch.offsets
 
 
 async def test_cases_arrive_once_and_in_order(transport, topic, model, incidents):

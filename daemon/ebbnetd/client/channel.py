@@ -1,11 +1,13 @@
 """Matching a model's replies to what was asked of it."""
 
 import asyncio
+import contextlib
 import itertools
 import secrets
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 import numpy as np
@@ -14,7 +16,7 @@ from ebbnet.errors import InvalidCase
 from ebbnetd.client.replies import Reply
 from ebbnetd.protocol.encoding import UNREADABLE, encoding_of
 from ebbnetd.protocol.topics import Topics
-from ebbnetd.transports import BrokerUnreachable, Message, Transport
+from ebbnetd.transports import BrokerError, BrokerUnreachable, Message, Transport
 
 
 class Channel:
@@ -22,9 +24,8 @@ class Channel:
         self.transport, self.model, self.topics = transport, model, topics
         self._name = secrets.token_hex(8)
         self._numbers = itertools.count()
-        # A Kafka topic for each client would be too dear, so there all share one.
         self._shared = transport.broker.is_kafka
-        self.reply_to = topics.replies if self._shared else f"{topics.replies}/{self._name}"
+        self.reply_to = topics.replies
         self.waiting: dict[str, Callable[[Reply], None]] = {}
         self._listening = False
         self._starting = asyncio.Lock()
@@ -41,14 +42,29 @@ class Channel:
             return
         async with self._starting:
             if not self._listening:
-                listen = self.transport.listen
-                await patiently(lambda: listen([self.reply_to], self._deliver), seconds)
+                await patiently(self._listen, seconds)
                 self._listening = True
 
     def request(self, topic: str, fields: dict[str, Any]) -> Message:
         # The key comes back on the reply, so that other clients need not decode it.
         key = fields["id"].encode() if self._shared else None
         return Message(topic, encode(fields | {"reply_to": self.reply_to}), correlation=key)
+
+    async def _listen(self) -> None:
+        """Replies go below the user's name, where an ACL can keep them from other users.
+
+        A Kafka topic for each client would be too dear. There a user's clients share a topic if
+        one has been made for them, and otherwise all share the model's.
+        """
+        replies, user = self.topics.replies, self.transport.broker.username
+        if not self._shared:
+            self.reply_to = "/".join(filter(None, (replies, quote(user or "", "@:"), self._name)))
+        elif user:
+            with contextlib.suppress(BrokerError):
+                await self.transport.listen([f"{replies}.{user}"], self._deliver)
+                self.reply_to = f"{replies}.{user}"
+                return
+        await self.transport.listen([self.reply_to], self._deliver)
 
     def _deliver(self, message: Message) -> None:
         if message.correlation and not message.correlation.startswith(self._name.encode()):

@@ -9,7 +9,8 @@ from typing import Any
 from ebbnet.errors import InvalidCase
 from ebbnet.model.names import quote
 from ebbnetd.client.channel import Channel, encode
-from ebbnetd.transports import Message
+from ebbnetd.protocol.limits import MAX_KEY_LENGTH
+from ebbnetd.transports import Broker, Message
 
 CASES_A_MESSAGE = 1000
 BYTES_A_MESSAGE = 900_000  # within Kafka's default limit
@@ -81,12 +82,22 @@ class Packer:
         channel, name = self._channel, self._channel.new_id()
         if self._receipts:
             body |= {"_receipt": name, "_reply_to": channel.reply_to}
+        if key is not None and not is_key(key, channel.transport.broker):
+            raise InvalidCase(
+                f"{quote(key)} cannot be a key, which is 1 to {MAX_KEY_LENGTH} printable "
+                "characters, and on MQTT has no + or #"
+            )
         topic, record_key = channel.topics.cases, None
         if key is not None and channel.transport.broker.is_kafka:
             record_key = key.encode()
         elif key is not None:
             topic = f"{topic}/{key}"
         return Parcel(name, key, Message(topic, encode(body), correlation=record_key), cases, new)
+
+
+def is_key(key: str, broker: Broker) -> bool:
+    wild = not broker.is_kafka and ("+" in key or "#" in key)
+    return 0 < len(key) <= MAX_KEY_LENGTH and key.isprintable() and not wild
 
 
 def _lacks_id(value: object) -> bool:

@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-import os
 import sys
 import tempfile
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from ebbnetd.children import child, end_with_parent
 from ebbnetd.transports.broker import Broker
 from ebbnetd.transports.interface import BrokerError
 from ebbnetd.transports.tasks import Tasks
@@ -64,23 +63,9 @@ async def embedded_broker(port: int | None = None) -> AsyncIterator[None]:
 async def _keep_running(port: int) -> None:
     while True:
         if not await _answers(port):
-            await _run_child(port)
+            async with child(__name__, str(port)) as process:
+                await process.wait()
         await asyncio.sleep(1)
-
-
-async def _run_child(port: int) -> None:
-    # In its own session, so that Ctrl-C leaves it up until the daemon has finished with it.
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", __file__, str(port)),
-        stdin=asyncio.subprocess.PIPE,
-        start_new_session=True,
-    )
-    try:
-        await child.wait()
-    finally:
-        assert child.stdin is not None
-        child.stdin.close()
-        await child.wait()
 
 
 async def _answers(port: int) -> bool:
@@ -104,13 +89,8 @@ def _serve(port: int) -> None:
         settings = Path(folder, "broker.toml")
         settings.write_text(ROUTER + "".join(listeners))
         broker = iotcore.Broker(listen=HOST, config_path=str(settings))
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    end_with_parent()
     broker.run_forever()
-
-
-def _exit_with_parent() -> None:
-    sys.stdin.buffer.read()  # ends when the parent closes the pipe, or is killed
-    os._exit(0)
 
 
 if __name__ == "__main__":

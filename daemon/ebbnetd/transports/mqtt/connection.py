@@ -2,29 +2,18 @@
 
 import asyncio
 import contextlib
-import secrets
-import socket
-import ssl
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import aiomqtt
 import paho.mqtt.client as paho
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from ebbnetd.transports.broker import Broker
 from ebbnetd.transports.interface import BrokerError, BrokerUnreachable, Message
 from ebbnetd.transports.mqtt import internals
-
-# Throughput is at most this many messages a commit.
-RECEIVE_WINDOW = 1000
-NEVER_EXPIRES = 0xFFFFFFFF
-KEEPALIVE_SECONDS = 15
-TIMEOUT_SECONDS = 10
-TRY_LATER = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
+from ebbnetd.transports.mqtt.options import client_for, explain, properties_of
 
 
 class Connection:
@@ -38,7 +27,7 @@ class Connection:
     ) -> None:
         self._address = broker.address
         self._loop = asyncio.get_running_loop()
-        self._client = _client(broker, session)
+        self._client = client_for(broker, session)
         self._paho = internals.paho_of(self._client)
         self._paho.manual_ack_set(True)
         self._paho.disable_logger()
@@ -46,6 +35,9 @@ class Connection:
         self._paho.on_publish = self._on_publish
         self._aiomqtt_on_connect: Any = self._paho.on_connect
         self._paho.on_connect = self._on_connect
+        self._aiomqtt_on_disconnect: Any = self._paho.on_disconnect
+        self._paho.on_disconnect = self._on_disconnect
+        self._greeting: asyncio.Timeout | None = None
         self._unconfirmed: dict[int, asyncio.Future[str | None]] = {}
         self._read_ahead: internals.ReadAhead | None = None
         self._paused = asyncio.Event()
@@ -54,12 +46,15 @@ class Connection:
 
     async def __aenter__(self) -> Self:
         try:
-            await self._client.__aenter__()
+            async with asyncio.timeout(None) as self._greeting:
+                await self._client.__aenter__()
         except BaseException as error:
             internals.hang_up(self._paho)
-            if isinstance(error, aiomqtt.MqttError):
-                raise self._explain(error) from None
+            if isinstance(error, aiomqtt.MqttError | TimeoutError):
+                raise explain(self._address, error) from None
             raise
+        finally:
+            self._greeting = None
         if self._paho.socket():
             self._read_ahead = internals.ReadAhead(self._paho)
             self.resume()
@@ -89,7 +84,7 @@ class Connection:
                 raise BrokerUnreachable(f"{self._address} hung up on subscribing to {filters}")
             codes: Sequence[Any] = answer.result() if answer.done() else ()
         except aiomqtt.MqttError as error:
-            raise self._explain(error) from None
+            raise explain(self._address, error) from None
         except ValueError as error:
             raise BrokerError(f"cannot subscribe to {filters}: {error}") from None
         finally:
@@ -130,7 +125,7 @@ class Connection:
             raise BrokerError(f"{message.topic!r} is not a valid MQTT topic")
         try:
             sent = self._paho.publish(
-                message.topic, message.payload, qos, properties=_properties(message)
+                message.topic, message.payload, qos, properties=properties_of(message)
             )
         except ValueError as error:
             raise BrokerError(f"cannot send to {message.topic[:200]!r}: {error}") from None
@@ -177,54 +172,18 @@ class Connection:
     def _on_connect(
         self, client: Any, data: Any, flags: paho.ConnectFlags, code: ReasonCode, limits: Any
     ) -> None:
+        self._greeting = None
         self.session_present = flags.session_present
         self._send_window = min(getattr(limits, "ReceiveMaximum", 100), 100)
         self._largest_packet = getattr(limits, "MaximumPacketSize", 1 << 28)
         self._aiomqtt_on_connect(client, data, flags, code, limits)
 
+    def _on_disconnect(self, *arguments: Any) -> None:
+        # aiomqtt would wait out its timeout for a CONNACK that can no longer come.
+        if self._greeting is not None:
+            self._greeting.reschedule(0)
+        self._aiomqtt_on_disconnect(*arguments)
+
     def _on_publish(self, _client: Any, _data: Any, number: int, code: ReasonCode, _: Any) -> None:
         if answer := self._unconfirmed.pop(number, None):
             answer.set_result(str(code) if code.is_failure else None)
-
-    def _explain(self, error: aiomqtt.MqttError) -> BrokerError:
-        if isinstance(error, aiomqtt.MqttCodeError) and isinstance(error.rc, ReasonCode):
-            kind = BrokerUnreachable if str(error.rc) in TRY_LATER else BrokerError
-            return kind(
-                f"{self._address} refused the connection: {error.rc}. ebbnet needs MQTT 5, and "
-                "takes credentials from EBBNET_BROKER_USERNAME and EBBNET_BROKER_PASSWORD"
-            )
-        if isinstance(error.__context__, ssl.SSLCertVerificationError):
-            return BrokerError(f"cannot trust {self._address}: {error}; check ca_file and the host")
-        return BrokerUnreachable(f"cannot reach {self._address}: {error}")
-
-
-def _client(broker: Broker, session: str | None) -> aiomqtt.Client:
-    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-    if session:
-        properties.ReceiveMaximum = RECEIVE_WINDOW
-        properties.SessionExpiryInterval = NEVER_EXPIRES
-    return aiomqtt.Client(
-        *broker.hosts[0],
-        username=broker.username,
-        password=broker.password(),
-        tls_context=broker.tls(),
-        identifier=session or f"ebbnet-{secrets.token_hex(8)}",
-        protocol=aiomqtt.ProtocolVersion.V5,
-        clean_start=not session,
-        properties=properties,
-        keepalive=KEEPALIVE_SECONDS,
-        timeout=TIMEOUT_SECONDS,
-        max_inflight_messages=0,  # `publish` keeps to the broker's own window
-        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
-    )
-
-
-def _properties(message: Message) -> Properties | None:
-    if message.reply_to is None and message.correlation is None:
-        return None
-    properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-    if message.reply_to is not None:
-        properties.ResponseTopic = message.reply_to
-    if message.correlation is not None:
-        properties.CorrelationData = message.correlation
-    return properties

@@ -1,0 +1,69 @@
+"""What we ask of aiomqtt and the broker, and what their refusals mean."""
+
+import secrets
+import socket
+import ssl
+
+import aiomqtt
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from ebbnetd.transports.broker import Broker
+from ebbnetd.transports.interface import BrokerError, BrokerUnreachable, Message
+
+# Throughput is at most this many messages a commit.
+RECEIVE_WINDOW = 1000
+NEVER_EXPIRES = 0xFFFFFFFF
+KEEPALIVE_SECONDS = 15
+TIMEOUT_SECONDS = 10
+TRY_LATER = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
+
+
+def client_for(broker: Broker, session: str | None) -> aiomqtt.Client:
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    if session:
+        properties.ReceiveMaximum = RECEIVE_WINDOW
+        properties.SessionExpiryInterval = NEVER_EXPIRES
+    return aiomqtt.Client(
+        *broker.hosts[0],
+        username=broker.username,
+        password=broker.password(),
+        tls_context=broker.tls(),
+        identifier=session or f"ebbnet-{secrets.token_hex(8)}",
+        protocol=aiomqtt.ProtocolVersion.V5,
+        clean_start=not session,
+        properties=properties,
+        keepalive=KEEPALIVE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
+        max_inflight_messages=0,  # `publish` keeps to the broker's own window
+        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+    )
+
+
+def properties_of(message: Message) -> Properties | None:
+    if message.reply_to is None and message.correlation is None:
+        return None
+    properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+    if message.reply_to is not None:
+        properties.ResponseTopic = message.reply_to
+    if message.correlation is not None:
+        properties.CorrelationData = message.correlation
+    return properties
+
+
+def explain(address: str, error: Exception) -> BrokerError:
+    if isinstance(error, TimeoutError):
+        return BrokerUnreachable(
+            f"{address} hung up without a word; it may need TLS (mqtts://) or a client "
+            "certificate (cert_file), or not speak MQTT 5 on that port"
+        )
+    if isinstance(error, aiomqtt.MqttCodeError) and isinstance(error.rc, ReasonCode):
+        kind = BrokerUnreachable if str(error.rc) in TRY_LATER else BrokerError
+        return kind(
+            f"{address} refused the connection: {error.rc}. ebbnet needs MQTT 5, and "
+            "takes credentials from EBBNET_BROKER_USERNAME and EBBNET_BROKER_PASSWORD"
+        )
+    if isinstance(error.__context__, ssl.SSLCertVerificationError):
+        return BrokerError(f"cannot trust {address}: {error}; check ca_file and the host")
+    return BrokerUnreachable(f"cannot reach {address}: {error}")
