@@ -8,8 +8,10 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+import ebbnet
+from ebbnet import Network
 from ebbnet.errors import InvalidSetting
-from ebbnet.model.vocabulary import MISSING_WORDS
+from ebbnet.model.vocabulary import MISSING_WORDS, Vocabulary
 from ebbnetd.protocol.limits import MAX_TOPIC_LENGTH, Limits
 from ebbnetd.protocol.topics import Topics, check_model_name
 from ebbnetd.store.folder import DEFAULT_ROOT
@@ -34,6 +36,12 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         check_model_name(self.name)
+
+    def load(self) -> Network:
+        """The network, with the vocabulary that these settings give it."""
+        network = ebbnet.load(self.network)
+        network.vocabulary = Vocabulary(network.structure, self.missing)
+        return network
 
     def topics_on(self, separator: str) -> Topics:
         bound: dict[Any, str] = self.topics

@@ -2,6 +2,7 @@
 
 import typer
 
+from ebbnetd.cli import control, serve, versions
 from ebbnetd.cli.frame import Commands
 
 app = typer.Typer(
@@ -17,6 +18,19 @@ app = typer.Typer(
 @app.callback()
 def ebbnet() -> None:
     """Keep a Bayesian network true to a stream of cases, and query it on time."""
+
+
+app.command()(serve.serve)
+app.command()(control.status)
+app.command("set")(control.set_)
+app.command()(control.pause)
+app.command()(control.resume)
+app.command()(control.table)
+app.command()(versions.versions)
+app.command()(versions.snapshot)
+app.command()(versions.diff)
+app.command()(versions.export)
+app.command()(versions.rollback)
 
 
 def main() -> None:

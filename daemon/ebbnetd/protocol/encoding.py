@@ -11,7 +11,7 @@ from ebbnetd.protocol.limits import MAX_NESTING
 
 # The first byte of a MessagePack map or array, none of which can begin UTF-8 JSON.
 _MSGPACK_STARTS = frozenset((*range(0x80, 0xA0), *range(0xDC, 0xE0)))
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _CONTAINERS = frozenset((dict, list))
 
 # Bad UTF-8, deep nesting, a map as a key and an impossible date are not msgspec's own errors.
@@ -37,11 +37,16 @@ def encoding_of(payload: bytes) -> Encoding:
     return MSGPACK if payload and payload[0] in _MSGPACK_STARTS else JSON
 
 
+def decoders_of(kind: Any) -> dict[Encoding, Callable[[Any], Any]]:
+    """For each encoding, a function that reads a payload as one type or raises `UNREADABLE`."""
+    return {JSON: msgspec.json.Decoder(kind).decode, MSGPACK: msgspec.msgpack.Decoder(kind).decode}
+
+
 def decode(payload: bytes, encoding: Encoding | None = None) -> Any:
     """A payload in either encoding as plain values, nested no deeper than the limit."""
     encoding = encoding or encoding_of(payload)
     try:
-        value = encoding.decode(payload.removeprefix(_BYTE_ORDER_MARK))
+        value = encoding.decode(payload.removeprefix(BYTE_ORDER_MARK))
     except RecursionError:
         raise _too_deep() from None
     except UNREADABLE as error:

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from ebbnet.model.vocabulary import Vocabulary
-from ebbnetd.protocol.encoding import JSON, MSGPACK, Encoding
+from ebbnetd.protocol.encoding import Encoding, decoders_of
 
 Scalar: TypeAlias = str | int | float | bool | None
 
@@ -58,10 +58,7 @@ class FlatLayout:
             forbid_unknown_fields=True,
             gc=False,
         )
-        self.decoders = {
-            JSON: msgspec.json.Decoder(struct).decode,
-            MSGPACK: msgspec.msgpack.Decoder(struct).decode,
-        }
+        self.decoders = decoders_of(struct)
         self._stale = False
 
     def _type_and_default(self, field: str) -> tuple[Any, Any]:

@@ -45,7 +45,7 @@ class Receipt(Struct):
     whole gets a `Failure` instead. `reasons` has the first few of the rejects.
     """
 
-    id: Id
+    id: Id | None
     model: str
     version: int
     learned: int = 0

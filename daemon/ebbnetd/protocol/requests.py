@@ -6,7 +6,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ebbnet.model.names import listing, quote
-from ebbnetd.protocol.encoding import BadMessage
+from ebbnetd.protocol.encoding import (
+    BYTE_ORDER_MARK,
+    UNREADABLE,
+    BadMessage,
+    decoders_of,
+    encoding_of,
+)
 from ebbnetd.protocol.limits import MAX_ID_LENGTH, MAX_KEY_LENGTH
 
 DEFAULT_DEADLINE_MS = 100.0
@@ -105,6 +111,23 @@ Control: TypeAlias = (
     Status | Set | Pause | Resume | Snapshot | Versions | Table | Diff | Export | Rollback
 )
 OPERATIONS: dict[str, type[Control]] = {kind.__name__.lower(): kind for kind in get_args(Control)}
+
+
+class _Address(Struct):
+    id: Id | None = None
+    reply_to: Any = None
+
+
+_ADDRESS = decoders_of(_Address)
+
+
+def address_of(payload: bytes) -> tuple[Id | None, object]:
+    """A request's `id` and `reply_to`, even if the rest of it will be refused."""
+    try:
+        address = _ADDRESS[encoding_of(payload)](payload.removeprefix(BYTE_ORDER_MARK))
+    except UNREADABLE:
+        return None, None
+    return address.id, address.reply_to
 
 
 def read_query(fields: object) -> Query:

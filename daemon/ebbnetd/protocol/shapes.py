@@ -8,11 +8,10 @@ import msgspec
 from ebbnet.errors import TooLarge
 from ebbnet.model.names import quote
 from ebbnetd.protocol.encoding import (
-    JSON,
-    MSGPACK,
     UNREADABLE,
     BadMessage,
     decode,
+    decoders_of,
     encoding_of,
 )
 from ebbnetd.protocol.flat import Scalar
@@ -40,13 +39,9 @@ class _PlainList(ReceiptRequest, kw_only=True, forbid_unknown_fields=True):
     cases: list[msgspec.Raw] = msgspec.field(name="_cases")
 
 
-def _decoders(kind: Any) -> dict[Any, Any]:
-    return {JSON: msgspec.json.Decoder(kind).decode, MSGPACK: msgspec.msgpack.Decoder(kind).decode}
-
-
-_TABLE = _decoders(_PlainTable)
-_LIST = _decoders(_PlainList | list[msgspec.Raw])
-_RECEIPT = _decoders(ReceiptRequest)
+_TABLE = decoders_of(_PlainTable)
+_LIST = decoders_of(_PlainList | list[msgspec.Raw])
+_RECEIPT = decoders_of(ReceiptRequest)
 
 
 def unwrap(payload: bytes, most_cases: int) -> tuple[Table | list[Any], ReceiptRequest]:

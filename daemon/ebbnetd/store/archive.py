@@ -77,6 +77,10 @@ class Archive:
             update = "UPDATE states SET pinned = ?, note = coalesce(?, note) WHERE id = ?"
             sql.execute(update, (pinned, note, stored.id))
 
+    def clear(self) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM states")
+
     def delete(self, states: list[Stored]) -> None:
         with self._database.transaction() as sql:
             for stored in states:

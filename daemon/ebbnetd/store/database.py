@@ -93,6 +93,10 @@ class Database:
             raise Damaged(f"in {self.path}, the {what} is damaged: its checksum does not match")
         return unpack(body)
 
+    def size(self) -> int:
+        """In bytes, with the write-ahead log."""
+        return sum(file.stat().st_size for file in self.path.parent.glob(f"{self.path.name}*"))
+
     def copy_to(self, path: Path) -> None:
         with self._writing, self._explained():
             self._writer.execute("VACUUM INTO ?", (str(path),))

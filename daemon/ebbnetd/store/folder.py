@@ -5,9 +5,10 @@ import os
 import secrets
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from ebbnetd.store.archive import Archive
 from ebbnetd.store.database import Database
@@ -23,10 +24,10 @@ DEFAULT_ROOT = Path("ebbnet-state")
 class Holder(msgspec.Struct):
     """Who has the folder. A daemon says where it can be reached, so that commands can find it."""
 
-    pid: int
     model: str | None = None
     broker: Broker | None = None
-    topics: dict[str, str] = {}
+    topics: dict[Any, str] = {}
+    pid: int = 0
 
 
 class StateFolder:
@@ -42,7 +43,7 @@ class StateFolder:
                 raise StateError(
                     f"cannot keep state in {path}: {error.strerror}; choose a folder with --state"
                 ) from None
-            self._take(lock, holder or Holder(os.getpid()))
+            self._take(lock, replace(holder or holder_of(path) or Holder(), pid=os.getpid()))
             self.database = Database(path / DATABASE)
             opened.callback(self.database.close)
             self.journal = Journal(self.database)
@@ -64,6 +65,11 @@ class StateFolder:
         if self.database.fact("reader") is None:
             self.database.set_fact("reader", f"ebbnet-{secrets.token_hex(8)}")
         return str(self.database.fact("reader"))
+
+    def copy_to(self, path: Path) -> None:
+        path.mkdir(exist_ok=True)
+        (path / DATABASE).unlink(missing_ok=True)
+        self.database.copy_to(path / DATABASE)
 
     def _take(self, lock: IO[bytes], holder: Holder) -> None:
         try:

@@ -6,12 +6,13 @@ request is one record, and a *version* counts the records applied: a request sto
 `v` comes after exactly `v - 1` others, in every replay.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ebbnet.arrays import Ints
+from ebbnet.arrays import Flags, Ints
 from ebbnet.model.cases import Cases
 from ebbnetd.store.database import Database, sealed
 from ebbnetd.store.errors import Damaged
@@ -27,6 +28,13 @@ class CaseBatch(NamedTuple):
     def part(self, start: int, stop: int) -> "CaseBatch":
         cases = self.cases._replace(codes=self.cases.codes[start:stop])
         return CaseBatch(cases, self.ids[start:stop], self.keys and self.keys[start:stop])
+
+    def where(self, wanted: Flags) -> "CaseBatch":
+        if wanted.all():
+            return self
+        cases, flags = self.cases._replace(codes=self.cases.codes[wanted]), wanted.tolist()
+        keys = self.keys and list(compress(self.keys, flags))
+        return CaseBatch(cases, list(compress(self.ids, flags)), keys)
 
 
 class Tip(NamedTuple):
@@ -45,6 +53,11 @@ class Entry(NamedTuple):
     stop: int
     bytes: int  # journalled up to `stop`
     batch: CaseBatch | None
+
+    def part(self, position: int, most: int) -> "Entry":
+        stop = min(position + most, self.stop)
+        batch = self.batch and self.batch.part(position - self.start, stop - self.start)
+        return Entry(position, stop, self.bytes, batch)
 
 
 class Mark(NamedTuple):
@@ -79,8 +92,8 @@ class Journal:
         self.tip = tip
 
     def read(self, position: int) -> Entry:
-        """The batch that holds the case after `position`, which must be short of the tip."""
-        row = self.row_after(position)
+        """The batch that holds the case after `position`. At the tip, it has no cases."""
+        row = self._row_after(position)
         if row is None or row[1] > position:
             return Entry(position, row[1] if row else self.tip.position, self.tip.bytes, None)
         stop, start, size, check, sealed_body = row
@@ -92,18 +105,42 @@ class Journal:
         ids = body["ids"] or [""] * (stop - start)
         return Entry(start, stop, size, CaseBatch(cases, ids, body["keys"]))
 
-    def row_after(self, position: int) -> Any:
-        query = "SELECT * FROM batches WHERE stop > ? ORDER BY stop LIMIT 1"
-        return next(iter(self._database.rows(query, position)), None)
+    def records(
+        self, version: int, position: int, until: int
+    ) -> Iterator[tuple[int, Entry | dict[str, Any]]]:
+        """The requests and runs of cases that follow a state, each after the version before it.
 
-    def begin_with(self, row: Any) -> None:
-        """Makes a row of another journal the last of this empty one."""
-        stop, _, size, check, sealed_body = row
+        Ends at version `until`, or where the journal does.
+        """
+        controls, entry = self.controls(after=version), None
+        for limit in [*(v - 1 for v in controls if v <= until), until]:
+            while version < limit and position < self.tip.position:
+                if entry is None or entry.stop == position:
+                    entry = self.read(position)
+                run = entry.part(position, limit - version)
+                yield version, run
+                version, position = version + run.stop - run.start, run.stop
+            if version == limit < until:
+                yield version, controls[version + 1]
+                version += 1
+
+    def end_at(self, position: int) -> dict[str, Any]:
+        """For `restart`: the batch that goes on from `position`, if any, and the tip after it."""
+        tip = self.tip
+        if tip.position == position:
+            return {"tip": tip._asdict(), "rows": []}
+        row = stop, _, size, check, sealed_body = self._row_after(position)
         body = self._database.unsealed(check, sealed_body, "batch")
+        return {"tip": Tip(stop, size, body["refused"], body["offsets"])._asdict(), "rows": [row]}
+
+    def restart(self, tip: Mapping[str, Any], rows: Sequence[Any] = ()) -> None:
+        """Drops every record, and goes on from `tip`. Call `reload` once this is committed."""
         with self._database.transaction() as sql:
-            sql.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", row)
-            tip = Tip(stop, size, body["refused"], body["offsets"])
-            self._database.set_fact("tip", tip._asdict())
+            for table in ("batches", "controls", "duplicates"):
+                sql.execute(f"DELETE FROM {table}")
+            sql.executemany("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", rows)
+            self._database.set_fact("tip", tip)
+            self._database.set_fact("mark", {})
 
     @property
     def first_position(self) -> int:
@@ -154,11 +191,9 @@ class Journal:
             sql.execute("DELETE FROM duplicates WHERE last <= ?", (start,))
             sql.execute("DELETE FROM controls WHERE version <= ?", (min(start, version),))
 
-    def clear(self) -> None:
-        """Drops every record. Positions, totals and offsets go on from where they were."""
-        with self._database.transaction() as sql:
-            for table in ("batches", "controls", "duplicates"):
-                sql.execute(f"DELETE FROM {table}")
+    def _row_after(self, position: int) -> Any:
+        query = "SELECT * FROM batches WHERE stop > ? ORDER BY stop LIMIT 1"
+        return next(iter(self._database.rows(query, position)), None)
 
 
 def _body(batch: CaseBatch, tip: Tip) -> dict[str, object]:

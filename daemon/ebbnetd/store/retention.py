@@ -19,6 +19,7 @@ class Retention(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     versions: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 200
     versions_mb: Positive = 1000
     journal_mb: Positive = 500
+    backlog_mb: Positive = 250
     ids: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1_000_000
 
 

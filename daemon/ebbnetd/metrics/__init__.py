@@ -1,0 +1,1 @@
+"""What the daemon tells its operators: Prometheus metrics, health, readiness and logs."""

@@ -1,0 +1,128 @@
+"""The daemon: its models, its broker and its metrics address, from start to stop."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import NamedTuple
+
+import structlog
+
+from ebbnetd.metrics.health import Health
+from ebbnetd.metrics.http import serving, standard_pages
+from ebbnetd.metrics.instruments import Instruments
+from ebbnetd.metrics.logs import configure_logs
+from ebbnetd.metrics.models import ModelCollector
+from ebbnetd.service.model import ModelService, running
+from ebbnetd.service.readings import reading_of
+from ebbnetd.service.scheduler import Scheduler
+from ebbnetd.service.surroundings import Links, Surroundings
+from ebbnetd.settings import Settings
+from ebbnetd.store.folder import Holder, StateFolder
+from ebbnetd.transports import BrokerUnreachable, Transport, connect
+from ebbnetd.transports.embedded import embedded_broker
+
+log = structlog.get_logger()
+
+# How long a thread that wants Python's lock waits for it. The default, 5 ms, is a whole deadline.
+SWITCH_SECONDS = 0.0002
+LONGEST_RETRY_SECONDS = 5.0
+
+
+class Daemon(NamedTuple):
+    models: dict[str, ModelService]
+    health: Health
+    metrics_port: int
+
+
+@asynccontextmanager
+async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[Daemon]:
+    """Gives the daemon once it is ready, and stops it cleanly when the block ends."""
+    networks = [model.load() for model in settings.models]
+    instruments, services = Instruments(), dict[str, ModelService]()
+    health = Health(instruments, settings.unready_after_loss_seconds)
+    around = Surroundings(settings, instruments, health, Scheduler())
+    instruments.registry.register(ModelCollector(lambda: map(reading_of, [*services.values()])))
+    async with AsyncExitStack() as stack:
+        stack.callback(around.scheduler.close)
+        folders = [
+            stack.enter_context(
+                StateFolder(model.state, Holder(model.name, settings.broker, model.topics))
+            )
+            for model in settings.models
+        ]
+        health.block("life", "connecting to the broker")
+        host, port = settings.metrics_address()
+        port = stack.enter_context(
+            serving(host, port, standard_pages(instruments.registry, health))
+        )
+        log.info("starting", broker=settings.broker.address, metrics=f"http://{host}:{port}")
+        transport = await _connect(settings, health, stack)
+        health.connected = lambda: transport.connected
+        for model, network, folder in zip(settings.models, networks, folders, strict=True):
+            health.block("life", f"restoring and compiling {model.name}")
+            links = Links(model, transport, around)
+            service = await stack.enter_async_context(
+                running(model, network, folder, links, carry_over)
+            )
+            services[model.name] = service
+        await _listen(transport, list(services.values()))
+        health.unblock("life")
+        stack.callback(health.block, "life", "stopping")
+        log.info("ready", models=list(services))
+        yield Daemon(services, health, port)
+
+
+def run(settings: Settings, carry_over: bool = False) -> None:
+    """Serves until SIGTERM or SIGINT, in a process that does nothing else."""
+    configure_logs(settings.log_level, settings.log_format)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    asyncio.run(_serve_until_signalled(settings, carry_over))
+
+
+async def _serve_until_signalled(settings: Settings, carry_over: bool) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    signals = (signal.SIGTERM, signal.SIGINT)
+    for number in signals:
+        loop.add_signal_handler(number, _stop_at_once)
+    async with serve(settings, carry_over):
+        # A full collection would otherwise walk all of numba's objects, for longer than a deadline.
+        gc.freeze()
+        for number in signals:
+            loop.add_signal_handler(number, stop.set)
+        await stop.wait()
+        log.info("stopping")
+        loop.add_signal_handler(signal.SIGINT, _stop_at_once)
+    log.info("stopped")
+
+
+def _stop_at_once() -> None:
+    """Compiling cannot be interrupted, and the state is safe at every moment."""
+    log.info("stopped")
+    os._exit(0)
+
+
+async def _connect(settings: Settings, health: Health, stack: AsyncExitStack) -> Transport:
+    if settings.broker.embedded:
+        await stack.enter_async_context(embedded_broker())
+    wait = 0.25
+    while True:
+        try:
+            transport = connect(settings.broker, lambda incident: health.report(*incident))
+            return await stack.enter_async_context(transport)
+        except BrokerUnreachable as error:
+            log.warning("broker_unreachable", detail=str(error), retry_seconds=wait)
+            await asyncio.sleep(wait)
+            wait = min(2 * wait, LONGEST_RETRY_SECONDS)
+
+
+async def _listen(transport: Transport, services: list[ModelService]) -> None:
+    routes = {
+        topic: service.deliver
+        for service in services
+        for topic in (service.links.topics.queries, service.links.topics.control)
+    }
+    await transport.listen(list(routes), lambda message: routes[message.topic](message))

@@ -1,0 +1,70 @@
+"""Putting what the writer has done into rejects and events."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ebbnet.errors import ImpossibleEvidence
+from ebbnetd.protocol.replies import ControlEvent, Event, IncidentEvent, Reject, VersionEvent
+from ebbnetd.service.ledger import Ledger
+from ebbnetd.service.once import Outcome
+from ebbnetd.service.outbox import reject
+from ebbnetd.store.journal import CaseBatch
+
+
+class Herald:
+    """Says nothing of versions up to `quiet_up_to`, of which an earlier run has spoken."""
+
+    def __init__(
+        self,
+        model: str,
+        post: Callable[[Sequence[Reject | Event]], None],
+        report: Callable[[str, str], None],
+    ) -> None:
+        self._model, self._post, self._report = model, post, report
+        self.quiet_up_to = self.said_up_to = 0
+
+    def learned(
+        self, ledger: Ledger, before: int, batch: CaseBatch, outcome: Outcome
+    ) -> dict[int, str]:
+        """Returns why each impossible case was so, by its place in the batch."""
+        notices: list[Reject | Event] = []
+        reasons = {}
+        for at in np.flatnonzero(outcome.impossible).tolist():
+            if before + at >= self.quiet_up_to:
+                notices.append(rejected := self._impossible(ledger, batch.part(at, at + 1)))
+                reasons[at] = rejected.error.message
+        self._say(ledger, notices)
+        return reasons
+
+    def lost(self, ledger: Ledger, before: int) -> str:
+        message = (
+            f"the journal is damaged, and the cases of versions {before + 1} to {ledger.version} "
+            "were not learned; check the disk, and send them again"
+        )
+        self._report("journal_damaged", message)
+        self._say(ledger, [IncidentEvent(*self._stamp(ledger), "journal_damaged", message)])
+        return message
+
+    def changed(self, ledger: Ledger, request: dict[str, Any]) -> None:
+        self._post([ControlEvent(*self._stamp(ledger), request)])
+
+    def stored(self, ledger: Ledger, reason: str) -> None:
+        self._post([VersionEvent(*self._stamp(ledger), reason)])
+
+    def _impossible(self, ledger: Ledger, one: CaseBatch) -> Reject:
+        (case,) = ledger.learners.network.vocabulary.decode(one.cases)
+        if one.ids[0]:
+            case["_id"] = one.ids[0]
+        error = ImpossibleEvidence("the case has probability zero under the network's tables")
+        return reject(self._model, error, case, one.keys[0] if one.keys else None)
+
+    def _say(self, ledger: Ledger, notices: list[Reject | Event]) -> None:
+        if notices:
+            self._post(notices)
+            self.said_up_to = ledger.version
+
+    def _stamp(self, ledger: Ledger) -> tuple[str, int, int, float]:
+        return self._model, ledger.version, ledger.learners.cases, round(time.time(), 3)

@@ -1,0 +1,134 @@
+"""From the broker into the journal. Nothing is acknowledged before it is on disk.
+
+While one batch is decoded and stored, on a thread, the transport gathers the next, so batches grow
+with the load and each commit pays for more cases.
+"""
+
+import asyncio
+import time
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from ebbnet.errors import EbbnetError
+from ebbnet.model.names import quote
+from ebbnetd.protocol.cases import CaseDecoder, Decoded
+from ebbnetd.protocol.encoding import Encoding, encoding_of
+from ebbnetd.protocol.replies import Failure, Problem, Receipt
+from ebbnetd.protocol.shapes import ReceiptRequest
+from ebbnetd.service.keys import KeyReader
+from ebbnetd.service.outbox import reject
+from ebbnetd.service.receipts import Claim
+from ebbnetd.service.surroundings import Links
+from ebbnetd.service.writer import Writer
+from ebbnetd.store.journal import CaseBatch
+from ebbnetd.store.retention import MEGABYTE
+from ebbnetd.transports import Batch, CaseStream, Message
+
+log = structlog.get_logger()
+
+BACKLOG_POLL_SECONDS = 0.02
+REJECTS_WAIT_SECONDS = 2.0
+MOST_FIELDS_LOGGED = 100
+
+
+class Intake:
+    def __init__(
+        self,
+        links: Links,
+        decoder: CaseDecoder,
+        keys: KeyReader | None,
+        writer: Writer,
+        wake: Callable[[], None],
+    ) -> None:
+        self._links, self._decoder, self._keys = links, decoder, keys
+        self._writer, self._wake = writer, wake
+        self._journal = writer.keeper.folder.journal
+        self._loop = asyncio.get_running_loop()
+        self._logged_fields: set[str] = set()
+        self._other_fields = links.instruments.other_fields.labels(links.model)
+        self._commit_seconds = links.instruments.commit_seconds.labels(links.model)
+
+    async def run(self, stream: CaseStream) -> None:
+        """Until cancelled. A batch that is being stored then is still acknowledged."""
+        most_bytes = self._links.settings.retention.backlog_mb * MEGABYTE
+        with ThreadPoolExecutor(1, f"{self._links.model} intake") as thread:
+            while True:
+                while self._writer.backlog_bytes > most_bytes:  # noqa: ASYNC110 (a rare wait)
+                    await asyncio.sleep(BACKLOG_POLL_SECONDS)
+                batch = await stream.read()
+                storing = self._loop.run_in_executor(thread, self._take, batch)
+                try:
+                    await asyncio.shield(storing)
+                finally:
+                    await storing
+                    batch.acknowledge()
+
+    def _take(self, batch: Batch) -> None:
+        keys, barred = self._keys.read(batch) if self._keys else (None, None)
+        decoded = self._decoder.decode(batch.payloads, barred)
+        self._note_other_fields(decoded)
+        self._send_rejects(decoded, keys)
+        cases = CaseBatch(decoded.cases, decoded.ids)
+        if self._keys and keys:
+            cases = cases._replace(keys=self._keys.of_cases(keys, decoded.sources))
+        self._expect_receipts(decoded, batch)
+        moved = not batch.offsets.items() <= self._journal.tip.offsets.items()
+        if decoded.ids or decoded.refusals or moved:
+            started = time.monotonic()
+            append = partial(self._journal.append, cases, len(decoded.refusals), batch.offsets)
+            self._links.insist(append)
+            self._commit_seconds.observe(time.monotonic() - started)
+        self._wake()
+
+    def _send_rejects(self, decoded: Decoded, keys: list[str] | None) -> None:
+        """Before the commit, after which a crash would leave no trace of them but a count."""
+        if decoded.refusals:
+            links = self._links
+            links.outbox.post(
+                [
+                    reject(links.model, error, content, (keys and keys[source]) or None)
+                    for source, error, content, _ in decoded.refusals
+                ]
+            )
+            flushing = links.outbox.flush(REJECTS_WAIT_SECONDS)
+            asyncio.run_coroutine_threadsafe(flushing, self._loop).result()
+
+    def _expect_receipts(self, decoded: Decoded, batch: Batch) -> None:
+        refused = [refusal.source for refusal in decoded.refusals]
+        for source, request in decoded.receipts.items():
+            send = partial(self._send, request, encoding_of(batch.payloads[source]))
+            refusals = decoded.refusals[
+                bisect_left(refused, source) : bisect_right(refused, source)
+            ]
+            start, stop = (
+                self._journal.tip.position + find(decoded.sources, source)
+                for find in (bisect_left, bisect_right)
+            )
+            claim = Claim(start, stop, Receipt(request.id, self._links.model, 0), send)
+            for refusal in refusals:
+                claim.reject(str(refusal.error))
+                if refusal.whole:
+                    claim.failure = Failure(request.id, Problem.of(refusal.error))
+            self._writer.receipts.expect(claim)
+
+    def _send(self, request: ReceiptRequest, encoding: Encoding, reply: object) -> None:
+        links = self._links
+        topic = links.reply_topics.default
+        with suppress(EbbnetError):
+            topic = links.reply_topics.choose(request.reply_to)
+        self._loop.call_soon_threadsafe(
+            links.transport.send, Message(topic, encoding.encode(reply))
+        )
+
+    def _note_other_fields(self, decoded: Decoded) -> None:
+        for field, count in decoded.other_fields.items():
+            self._other_fields.inc(count)
+            shown = quote(field)
+            if shown not in self._logged_fields and len(self._logged_fields) < MOST_FIELDS_LOGGED:
+                self._logged_fields.add(shown)
+                log.info("field_ignored", model=self._links.model, field=shown)

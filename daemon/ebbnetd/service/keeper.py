@@ -1,0 +1,70 @@
+"""Storing a ledger's checkpoints and versions, and getting versions back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ebbnet import Network
+from ebbnet.model.names import listing
+from ebbnetd.protocol.replies import UnknownVersion
+from ebbnetd.service.learners import Learners
+from ebbnetd.service.ledger import Ledger
+from ebbnetd.service.lineage import Lineage
+from ebbnetd.store.archive import Stored
+from ebbnetd.store.folder import StateFolder
+from ebbnetd.store.retention import MEGABYTE, Retention, surplus
+
+
+class Past(NamedTuple):
+    """A stored version, loaded."""
+
+    stored: Stored
+    learners: Learners
+    lineage: Lineage
+
+
+class Keeper:
+    def __init__(self, folder: StateFolder, network: Network) -> None:
+        self.folder, self.network = folder, network
+
+    def checkpoint(self, ledger: Ledger) -> None:
+        state, cases = ledger.state(), ledger.learners.cases
+        with self.folder.database.transaction():
+            if ledger.duplicates:
+                self.folder.journal.add_duplicates(np.concatenate(ledger.duplicates))
+            self.folder.archive.save("checkpoint", state, ledger.version, ledger.position, cases)
+        ledger.duplicates.clear()
+
+    def store_version(self, ledger: Ledger, reason: str, pinned: bool = False) -> bool:
+        """Whether the version is new to the archive."""
+        archive = self.folder.archive
+        if archive.find("version", ledger.version):
+            return False
+        place = ledger.version, ledger.position, ledger.learners.cases
+        archive.save("version", ledger.past(), *place, reason, pinned)
+        return True
+
+    def prune(self, retention: Retention) -> None:
+        """Keeps two checkpoints in case one is damaged, and the first while it can be replayed."""
+        archive, journal = self.folder.archive, self.folder.journal
+        checkpoints = archive.all("checkpoint")
+        needed = checkpoints[-2:][0]
+        spare = checkpoints[checkpoints[0].position >= journal.first_position : -2]
+        with self.folder.database.transaction():
+            archive.delete(spare + surplus(archive.all("version"), retention))
+            journal.trim(int(retention.journal_mb * MEGABYTE), needed.position, needed.version)
+
+    def find(self, version: int) -> Stored:
+        if stored := self.folder.archive.find("version", version):
+            return stored
+        others = [stored.version for stored in self.folder.archive.all("version")]
+        nearest = sorted(sorted(others, key=lambda other: abs(other - version))[:4])
+        raise UnknownVersion(
+            f"version {version} is not stored; the nearest that are: "
+            f"{listing(list(map(str, nearest)))} (`versions` lists all, `snapshot` stores one)"
+        )
+
+    def load(self, stored: Stored) -> Past:
+        state = self.folder.archive.load(stored)
+        learners = Learners.restore(self.network, state["learners"])
+        return Past(stored, learners, Lineage(**state["lineage"]))

@@ -1,0 +1,29 @@
+"""A model's tables by version: the present one, and those that are stored."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from ebbnet import Snapshot
+from ebbnetd.service.keeper import Keeper
+from ebbnetd.service.learners import Tables
+from ebbnetd.service.view import View
+
+MOST_LOADED = 3
+
+
+class Library:
+    """Safe on any thread."""
+
+    def __init__(self, keeper: Keeper, present: Callable[[], View]) -> None:
+        self.network, self.keeper, self.present = keeper.network, keeper, present
+        self._stored = lru_cache(MOST_LOADED)(self._load)
+
+    def snapshot(self, key: str | None, version: int | None) -> Snapshot:
+        if version is None or not self.keeper.folder.archive.find("version", version):
+            view = self.present()
+            if version in (None, view.version):
+                return view.tables.snapshot(key)
+        return self._stored(version).snapshot(key)
+
+    def _load(self, version: int) -> Tables:
+        return self.keeper.load(self.keeper.find(version)).learners.tables(version)

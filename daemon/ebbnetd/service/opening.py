@@ -1,0 +1,134 @@
+"""From a state folder to a ledger: a new one, the last checkpoint's, or one for a new network."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ebbnet import Network
+from ebbnet.model.names import listing
+from ebbnetd.protocol.requests import Set
+from ebbnetd.service.changes import record_of
+from ebbnetd.service.herald import Herald
+from ebbnetd.service.keeper import Keeper
+from ebbnetd.service.learners import Learners
+from ebbnetd.service.ledger import Ledger
+from ebbnetd.service.lineage import Lineage
+from ebbnetd.service.recent_ids import RecentIds
+from ebbnetd.service.writer import Writer
+from ebbnetd.settings import ModelSettings
+from ebbnetd.store.errors import Damaged, Mismatch, StateError
+from ebbnetd.store.folder import StateFolder
+from ebbnetd.store.networks import differences, network_state, restore_network, unchanged_tables
+
+Report = Callable[[str, str], None]
+
+
+def open_model(
+    folder: StateFolder,
+    network: Network,
+    model: ModelSettings,
+    ids: int,
+    report: Report,
+    carry_over: bool = False,
+) -> tuple[Ledger, Keeper]:
+    """The ledger to recover from. With `carry_over`, another network may replace the stored one."""
+    fresh = Learners.start(network, model.keyed, model.learning)
+    if not folder.archive.all("network"):
+        begin(Keeper(folder, network), Ledger(fresh, RecentIds(ids), model.learning))
+    stored = stored_network(folder)
+    changed = differences(stored, network)
+    if changed and not carry_over:
+        raise Mismatch(_mismatch(folder, model, changed, len(unchanged_tables(stored, network))))
+    keeper = Keeper(folder, stored if changed else network)
+    ledger = last_checkpoint(keeper, report)
+    if ledger.learners.keyed != model.keyed:
+        raise Mismatch(
+            f"{folder.path} holds a model that is {'' if ledger.learners.keyed else 'not '}keyed; "
+            "set `keyed` as it was, or start afresh in another folder with --state"
+        )
+    if changed:
+        _carry_over(recovered(ledger, keeper, report), network, model)
+        keeper = Keeper(folder, network)
+        ledger = last_checkpoint(keeper, report)
+    return ledger, keeper
+
+
+def stored_network(folder: StateFolder) -> Network:
+    networks = folder.archive.all("network")
+    if not networks:
+        raise StateError(
+            f"{folder.path} holds no model; name a folder that `ebbnet serve` has used"
+        )
+    return restore_network(folder.archive.load(networks[0]))
+
+
+def last_checkpoint(keeper: Keeper, report: Report) -> Ledger:
+    """An older one does as well as the last, if the journal still follows on from it."""
+    folder = keeper.folder
+    for stored in reversed(folder.archive.all("checkpoint")):
+        if stored.position >= folder.journal.first_position:
+            try:
+                return Ledger.restore(keeper.network, folder.archive.load(stored))
+            except Damaged as error:
+                report("checkpoint_damaged", f"{error}; trying the one before")
+    raise Damaged(
+        f"no checkpoint in {folder.path} can be read; restore the folder from a backup, or "
+        "`ebbnet export --version` a stored version and serve that with a new --state"
+    )
+
+
+def recovered(ledger: Ledger, keeper: Keeper, report: Report) -> Writer:
+    """A writer with no broker behind it, which has learned all that it can."""
+    writer = Writer(ledger, keeper, Herald(keeper.network.name, lambda _: None, report))
+    writer.recover()
+    writer.catch_up()
+    return writer
+
+
+def follow_settings(writer: Writer, learning: dict[str, Any], ids: int) -> None:
+    """Journals what has changed in the settings, so that a replay does not depend on them."""
+    if learning != writer.ledger.declared:
+        writer.change(record_of(Set(learning)) | {"declared": learning})
+    if ids != writer.ledger.ids.capacity:
+        writer.change(record_of(Set()) | {"ids": ids})
+
+
+def begin(keeper: Keeper, ledger: Ledger) -> None:
+    """Stores the first state of an empty archive."""
+    archive = keeper.folder.archive
+    place = ledger.version, ledger.position, ledger.learners.cases
+    with keeper.folder.database.transaction():
+        archive.save("network", network_state(keeper.network))
+        archive.save("version", ledger.past(), *place, "start", pinned=True)
+        keeper.checkpoint(ledger)
+
+
+def _carry_over(writer: Writer, network: Network, model: ModelSettings) -> None:
+    """Old records and versions mean nothing to the new network, so they move to a copy."""
+    ledger, folder = writer.ledger, writer.keeper.folder
+    if ledger.paused and ledger.position < folder.journal.tip.position:
+        raise Mismatch(
+            f"the model in {folder.path} is paused with cases waiting, which only the old network "
+            "can read; serve that one and resume it first"
+        )
+    writer.finish()
+    folder.copy_to(folder.path / f"until-version-{ledger.version}")
+    unchanged = unchanged_tables(writer.keeper.network, network)
+    ledger.learners = ledger.learners.carried_over(network, unchanged, model.learning)
+    ledger.declared, ledger.lineage = model.learning, Lineage()
+    ledger.version += 1
+    with folder.database.transaction():
+        folder.archive.clear()
+        folder.journal.restart(folder.journal.tip._asdict())
+        begin(Keeper(folder, network), ledger)
+    folder.journal.reload()
+
+
+def _mismatch(
+    folder: StateFolder, model: ModelSettings, changed: dict[str, list[str]], unchanged: int
+) -> str:
+    how = "; ".join(f"{what}: {listing(names)}" for what, names in changed.items())
+    return (
+        f"{model.network} is not the network that {folder.path} was started with ({how}). "
+        f"Add --carry-over to go on with it and keep the counts of the {unchanged} unchanged "
+        "tables, or serve the old network, or start afresh in another folder with --state"
+    )

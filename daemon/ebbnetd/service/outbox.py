@@ -1,0 +1,116 @@
+"""Rejects and events on their way to the broker, the log and the metrics."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import structlog
+
+from ebbnet.errors import EbbnetError
+from ebbnetd.metrics.instruments import Instruments
+from ebbnetd.metrics.logs import Throttle
+from ebbnetd.protocol.encoding import JSON, UNREADABLE, decode
+from ebbnetd.protocol.replies import AlarmEvent, Event, Problem, Reject, VersionEvent
+from ebbnetd.protocol.topics import Topics
+from ebbnetd.transports import BrokerError, Message, Transport
+
+log = structlog.get_logger()
+
+LONGEST_EXCERPT = 32_000
+MOST_WAITING_BYTES = 64_000_000
+MOST_AT_ONCE = 500
+RETRY_SECONDS = 1.0
+
+
+class Outbox:
+    """`post` is safe on any thread. While the broker is away, messages wait, up to a bound."""
+
+    def __init__(
+        self, model: str, topics: Topics, transport: Transport, instruments: Instruments
+    ) -> None:
+        self._model, self._topics, self._transport = model, topics, transport
+        self._rejects, self._unsent = instruments.rejects, instruments.unsent.labels(model)
+        self._loop = asyncio.get_running_loop()
+        self._throttle = Throttle()
+        self._waiting: deque[Message] = deque()
+        self._waiting_bytes = 0
+        self._filled, self._emptied = asyncio.Event(), asyncio.Event()
+        self._emptied.set()
+
+    def post(self, notices: Sequence[Reject | Event]) -> None:
+        if notices:
+            self._loop.call_soon_threadsafe(self._queue, list(map(self._message, notices)))
+
+    async def flush(self, seconds: float) -> None:
+        """Waits, at most so long, until the broker has everything that was posted."""
+        await asyncio.sleep(0)
+        try:
+            async with asyncio.timeout(seconds):
+                await self._emptied.wait()
+        except TimeoutError:
+            pass
+
+    async def run(self) -> None:
+        waiting = self._waiting
+        while await self._filled.wait():
+            messages = [waiting[at] for at in range(min(len(waiting), MOST_AT_ONCE))]
+            try:
+                await self._transport.publish(messages)
+            except BrokerError as error:
+                if self._throttle.allows("cannot_publish"):
+                    log.warning("cannot_publish", model=self._model, detail=str(error))
+                await asyncio.sleep(RETRY_SECONDS)
+                continue
+            for _ in messages:
+                self._waiting_bytes -= len(waiting.popleft().payload)
+            if not waiting:
+                self._filled.clear()
+                self._emptied.set()
+
+    def _queue(self, messages: list[Message]) -> None:
+        for message in messages:
+            if self._waiting_bytes < MOST_WAITING_BYTES:
+                self._waiting.append(message)
+                self._waiting_bytes += len(message.payload)
+            else:
+                self._unsent.inc()
+                if self._throttle.allows("outbox_full"):
+                    log.error(
+                        "outbox_full", model=self._model, detail="dropping rejects and events"
+                    )
+        self._emptied.clear()
+        self._filled.set()
+
+    def _message(self, notice: Reject | Event) -> Message:
+        if isinstance(notice, Reject):
+            code = notice.error.code
+            self._rejects.labels(self._model, code).inc()
+            if self._throttle.allows(code):
+                log.warning("rejected", model=self._model, code=code, detail=notice.error.message)
+            return Message(self._topics.rejects, JSON.encode(notice))
+        fields = msgspec.to_builtins(notice)
+        del fields["time"]
+        levels = {VersionEvent: log.debug, AlarmEvent: log.warning}
+        levels.get(type(notice), log.info)(fields.pop("event"), **fields)
+        return Message(self._topics.events, JSON.encode(notice))
+
+
+def reject(model: str, error: EbbnetError, content: Any, key: str | None) -> Reject:
+    """`content` is a case, or a payload. It is shown as it was sent unless it is long or broken."""
+    if isinstance(content, bytes):
+        try:
+            content = decode(content[:LONGEST_EXCERPT])
+        except EbbnetError:
+            content = content[:LONGEST_EXCERPT].decode(errors="backslashreplace")
+    try:
+        shown: Any = JSON.encode(content)
+    except UNREADABLE:  # MessagePack can hold what JSON cannot
+        shown = JSON.encode(repr(content))
+    if len(shown) > LONGEST_EXCERPT:
+        text = content if isinstance(content, str) else shown.decode()
+        shown = JSON.encode(text[:LONGEST_EXCERPT])
+    case_id = content.get("_id") if isinstance(content, dict) else None
+    named = str(case_id)[:LONGEST_EXCERPT] if isinstance(case_id, str | int) else None
+    return Reject(model, Problem.of(error), msgspec.Raw(shown), named, key)

@@ -1,0 +1,128 @@
+"""Taking cases back: by returning to a stored version, or by learning the journal again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ebbnet.arrays import Flags, Ints
+from ebbnet.errors import InvalidSetting
+from ebbnetd.protocol.replies import UnknownVersion
+from ebbnetd.protocol.requests import Rollback
+from ebbnetd.service.keeper import Keeper, Past
+from ebbnetd.service.learners import Learners
+from ebbnetd.service.ledger import Ledger
+from ebbnetd.service.lineage import Lineage, merged, within
+from ebbnetd.service.recent_ids import NOTHING, digests_of
+from ebbnetd.store.archive import Stored
+from ebbnetd.store.errors import Damaged
+from ebbnetd.store.journal import CaseBatch
+
+
+def roll_back(ledger: Ledger, keeper: Keeper, request: Rollback) -> None:
+    """Changes the ledger only if all goes well. The settings stay as they are."""
+    key = request.key
+    if request.without is not None:
+        first, last = _checked_range(request.without, request.version, ledger.version)
+        lineage = ledger.lineage.taking(ledger.lineage.without(first, last), key)
+        learners = _relearn(ledger, keeper, lineage, first, key)
+    elif request.version is not None:
+        past = keeper.load(keeper.find(request.version))
+        since = past.lineage.without(request.version + 1, ledger.version)
+        lineage, learners = ledger.lineage.taking(since, key), past.learners
+    else:
+        raise InvalidSetting('a rollback needs "version", or "without": [first, last]')
+    gone, back = _changed_ids(ledger, keeper, lineage)
+    ledger.learners.take_tables(learners, key)
+    ledger.lineage = lineage
+    ledger.ids.forget(gone)
+    while len(back):
+        back = back[len(ledger.ids.admit(back)) :]
+
+
+def _checked_range(without: tuple[int, int], base: int | None, now: int) -> tuple[int, int]:
+    first, last = max(without[0], 1), min(without[1], now)
+    if first > last:
+        raise InvalidSetting(
+            f"the range {without[0]} to {without[1]} holds none of the versions 1 to {now}; "
+            "give the first and the last version to leave out"
+        )
+    if base is not None and base >= first:
+        raise InvalidSetting(f"version {base} already holds part of the range; give only the range")
+    return first, last
+
+
+def _relearn(
+    ledger: Ledger, keeper: Keeper, lineage: Lineage, first: int, key: str | None
+) -> Learners:
+    base = _base(keeper, lineage, first, key)
+    learners = base.learners
+    for versions, record, fresh in _records(ledger, keeper, base.stored):
+        if isinstance(record, CaseBatch):
+            wanted = fresh & ~lineage.leaves_out(versions, record.keys)
+            if key is not None:
+                wanted &= [other == key for other in record.keys or ()]
+            learners.learn(record.where(wanted))
+        elif "declared" in record:
+            learners.replace_settings(record["declared"])
+        elif settings := record["request"].get("settings"):
+            # Of a request that is left out, the settings stay and the sample sizes do not.
+            learners.configure(settings, keep_counts=any(within(lineage.of(key), versions)))
+    return learners
+
+
+def _base(keeper: Keeper, lineage: Lineage, first: int, key: str | None) -> Past:
+    """The latest version before the range that the journal follows on from."""
+    for stored in reversed(_followed(keeper)):
+        if stored.version < first:
+            with suppress(Damaged):
+                past = keeper.load(stored)
+                if lineage.agrees(past.lineage, stored.version, key):
+                    return past
+    raise UnknownVersion(
+        f"the journal no longer reaches back to a stored version before {first}; "
+        "go back to a version instead, and raise retention.journal_mb for next time"
+    )
+
+
+def _followed(keeper: Keeper) -> list[Stored]:
+    oldest = keeper.folder.journal.first_position
+    return [stored for stored in keeper.folder.archive.all("version") if stored.position >= oldest]
+
+
+def _records(ledger: Ledger, keeper: Keeper, start: Stored) -> Iterator[tuple[Ints, Any, Flags]]:
+    """Each request or run of cases since `start`: its versions, and which were not duplicates."""
+    journal = keeper.folder.journal
+    runs = [*journal.duplicates(after=start.version), *ledger.duplicates]
+    duplicates = np.array(merged(pair for pairs in runs for pair in pairs.tolist()), np.int64)
+    for version, record in journal.records(start.version, start.position, ledger.version):
+        if isinstance(record, dict):
+            yield np.array([version + 1]), record, np.ones(1, np.bool_)
+        elif record.batch is None:
+            raise Damaged(
+                f"the journal is damaged after version {version}; go back to a version instead"
+            )
+        else:
+            versions = np.arange(version, version + len(record.batch.ids)) + 1
+            yield versions, record.batch, ~within(duplicates, versions)
+
+
+def _changed_ids(ledger: Ledger, keeper: Keeper, lineage: Lineage) -> tuple[Any, Any]:
+    """The ids of cases taken back, which may be sent again, and of those brought back."""
+    followed = _followed(keeper)
+    unaffected = [s for s in followed if lineage.agrees(ledger.lineage, s.version, None)]
+    none = digests_of([])
+    gone, kept, back = [none], [none], [none]
+    with suppress(Damaged):
+        for start in unaffected[-1:] or followed[:1]:
+            for versions, batch, fresh in _records(ledger, keeper, start):
+                if isinstance(batch, CaseBatch):
+                    digests = digests_of(batch.ids, batch.keys)
+                    named = fresh & (digests != NOTHING)
+                    was_out = ledger.lineage.leaves_out(versions, batch.keys)
+                    is_out = lineage.leaves_out(versions, batch.keys)
+                    gone.append(digests[named & is_out & ~was_out])
+                    kept.append(digests[named & ~is_out])
+                    back.append(digests[named & was_out & ~is_out])
+    return np.setdiff1d(np.concatenate(gone), np.concatenate(kept)), np.concatenate(back)
