@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-import ebbnet
-from ebbnet import Network
+from ebbnet import Network, load, reword
 from ebbnet.errors import InvalidSetting
-from ebbnet.model.vocabulary import MISSING_WORDS, Vocabulary
+from ebbnet.model.vocabulary import MISSING_WORDS
+from ebbnet.model.wording import split_wording
 from ebbnetd.protocol.limits import MAX_TOPIC_LENGTH, Limits
 from ebbnetd.protocol.topics import Topics, check_model_name
 from ebbnetd.store.folder import DEFAULT_ROOT
@@ -33,15 +33,14 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     topics: dict[TopicKind, Topic] = field(default_factory=dict)
     reply_topics: tuple[Topic, ...] = ()
     learning: dict[str, Any] = field(default_factory=dict)
+    wording: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_model_name(self.name)
 
     def load(self) -> Network:
-        """The network, with the vocabulary that these settings give it."""
-        network = ebbnet.load(self.network)
-        network.vocabulary = Vocabulary(network.structure, self.missing)
-        return network
+        """The network, reading cases as these settings say."""
+        return reword(load(self.network), missing=self.missing, variables=self.wording)
 
     def topics_on(self, separator: str) -> Topics:
         bound: dict[Any, str] = self.topics
@@ -132,9 +131,10 @@ def _read_model(name: str, table: object, folder: Path, root: Path) -> ModelSett
     where = f"[models.{name}]"
     if not isinstance(table, dict) or "network" not in table:
         raise InvalidSetting(f'{where} must be a table that has network = "FILE"')
-    ours = set(ModelSettings.__struct_fields__) - {"name", "learning"}
+    ours = set(ModelSettings.__struct_fields__) - {"name", "learning", "wording"}
     fields = {key: value for key, value in table.items() if key in ours}
     fields["learning"] = {key: value for key, value in table.items() if key not in ours}
+    fields["learning"], fields["wording"] = split_wording(fields["learning"])
     for key in {"network", "state"} & fields.keys():
         fields[key] = folder / Path(_convert(fields[key], str, f"{where} {key}")).expanduser()
     defaults = {"name": name, "state": root / name}

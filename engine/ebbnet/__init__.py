@@ -20,6 +20,7 @@ from ebbnet.model.answer import Answer
 from ebbnet.model.cases import Cases
 from ebbnet.model.network import Network, Snapshot
 from ebbnet.model.node import Node
+from ebbnet.model.wording import reword
 from ebbnet.monitors.drift import drift
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ __all__ = [
     "from_pgmpy",
     "from_pyagrum",
     "load",
+    "reword",
     "save",
     "to_pgmpy",
     "to_pyagrum",

@@ -2,7 +2,7 @@
 
 import typer
 
-from ebbnetd.cli import control, serve, versions
+from ebbnetd.cli import control, sample, serve, versions
 from ebbnetd.cli.frame import Commands
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ app.command()(versions.snapshot)
 app.command()(versions.diff)
 app.command()(versions.export)
 app.command()(versions.rollback)
+app.command()(sample.sample)
 
 
 def main() -> None:

@@ -1,13 +1,16 @@
 """What one value in a case says about one variable."""
 
 import math
+import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from ebbnet.arrays import Codes
 from ebbnet.errors import InvalidCase, UnknownState
 from ebbnet.model.cases import MISSING
 from ebbnet.model.names import Names, fold, listing, quote
@@ -16,17 +19,24 @@ from ebbnet.model.node import Node
 # A state's index, MISSING, or a likelihood for each state.
 Finding: TypeAlias = int | list[float]
 
+# A state of this name takes every value that no other state does.
+OTHER = "(other)"
+# Among codes, marks a value that is still to be read.
+UNREAD = np.iinfo(np.int32).min
 BOOLEAN_STATES = (("false", "true"), ("no", "yes"), ("off", "on"), ("0", "1"))
 
 
 class FindingReader:
     """Reads the values given for one variable."""
 
-    def __init__(self, node: Node, missing: frozenset[str]) -> None:
+    def __init__(
+        self, node: Node, missing: frozenset[str], aliases: Iterable[tuple[str, int]] = ()
+    ) -> None:
         self._node = node
         self._missing = missing
-        self._states = Names(node.states)
+        self._states = Names(node.states, aliases)
         self._numbers = _states_by_number(node)
+        self._cuts = _cuts(node.edges or ())
         self._booleans = self._states_by_truth()
 
     def read(self, value: object) -> Finding:
@@ -39,7 +49,20 @@ class FindingReader:
             return state
         if self._is_missing(value):
             return MISSING
+        if OTHER in self._states.exact and isinstance(value, str | Real | np.bool_):
+            return self._states.exact[OTHER]
         raise self._unknown(value)
+
+    def read_numbers(self, values: Sequence[object]) -> Codes:
+        """The states of those values that are numbers within the edges; UNREAD for the others."""
+        edges, names = self._node.edges, self._states.exact
+        if edges is None or not set(map(type, values)) <= {str, float, int}:
+            return np.full(len(values), UNREAD, np.int32)
+        numbers = np.fromiter(map(_number, values), np.float64, len(values))
+        named = np.isin(numbers, list(map(_number, names)))
+        within = (edges[0] <= numbers) & (numbers <= edges[-1]) & ~named
+        states = np.searchsorted(self._cuts, numbers, side="right")
+        return np.where(within, states, UNREAD).astype(np.int32)
 
     def _find(self, value: object) -> int | None:
         if isinstance(value, str):
@@ -64,11 +87,7 @@ class FindingReader:
         edges = self._node.edges
         if edges is None:
             return self._numbers.get(number)
-        if not edges[0] <= number <= edges[-1]:
-            return None
-        state = min(bisect_right(edges, number), len(edges) - 1) - 1
-        # An interval of no width holds its one point, ahead of the next that starts there.
-        return state - 1 if state > 0 and edges[state - 1] == number else state
+        return bisect_right(self._cuts, number) if edges[0] <= number <= edges[-1] else None
 
     def _is_missing(self, value: object) -> bool:
         if isinstance(value, str):
@@ -105,12 +124,19 @@ class FindingReader:
     def _unknown(self, value: object) -> UnknownState:
         node = self._node
         span = f" (numbers from {node.edges[0]:g} to {node.edges[-1]:g})" if node.edges else ""
+        if span and isinstance(value, str) and re.fullmatch(r"[-+\d.]+,\d+", value):
+            span += "; write numbers with a decimal point and no comma"
         return UnknownState(
             f"{node.name} has no state {quote(value)}; it has {listing(node.states)}{span}"
         )
 
 
-def _number(value: str | Real) -> float:
+def _cuts(edges: Sequence[float]) -> list[float]:
+    """Where each state but the first starts. An interval of no width holds its one point."""
+    return [math.nextafter(b, math.inf) if a == b else b for a, b in pairwise(edges[:-1])]
+
+
+def _number(value: Any) -> float:
     """NaN, which finds no state, for anything that is not a number."""
     try:
         return float(value)

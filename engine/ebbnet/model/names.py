@@ -1,14 +1,15 @@
 """Finding a variable or a state by the name that a user gave."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 MOST_LISTED = 12
 LONGEST_QUOTE = 60
 
 
 def fold(name: str) -> str:
-    return name.strip().casefold()
+    """What is left of a name without its case, its outer spaces and its choice of code points."""
+    return (name if name.isascii() else normalize("NFKC", name)).strip().casefold()
 
 
 def quote(value: object) -> str:
@@ -26,10 +27,12 @@ def listing(names: Sequence[str]) -> str:
 class Names:
     """Positions by name: an exact name wins; otherwise case and outer spaces do not matter."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.exact = {name: position for position, name in enumerate(names)}
-        uses = Counter(map(fold, names))
-        self._folded = {fold(name): at for name, at in self.exact.items() if uses[fold(name)] == 1}
+    def __init__(self, names: Sequence[str], aliases: Iterable[tuple[str, int]] = ()) -> None:
+        self.exact = dict(aliases) | {name: position for position, name in enumerate(names)}
+        self._folded: dict[str, int | None] = {}
+        for name, position in self.exact.items():
+            if self._folded.setdefault(folded := fold(name), position) != position:
+                self._folded[folded] = None
 
     def find(self, name: str) -> int | None:
         position = self.exact.get(name)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ebbnet.errors import InvalidCase, TooLarge
 from ebbnet.formats.cases.batches import Fault, Records, Table
-from ebbnet.formats.cases.delimited import read_tables
 from ebbnet.formats.cases.records import is_json, read_records
 from ebbnet.formats.cases.source import Source
 from ebbnet.formats.files import DAMAGED_GZIP, GZIP_ERRORS, FilePath
@@ -41,6 +40,8 @@ class CaseFile:
             if is_json(source.opening(lines=1)):
                 yield from read_records(source)
             else:
+                from ebbnet.formats.cases.delimited import read_tables  # numba is slow to import
+
                 yield from read_tables(source, self._is_variable)
         except GZIP_ERRORS:
             raise InvalidCase(f"{self.name}: {DAMAGED_GZIP}") from None

@@ -5,10 +5,10 @@ Quotes work as they do there: one opens a cell only at its start, and two in a r
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ebbnet.arrays import Codes, Ints
+from ebbnet.jit import entry, inlined
 
 TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
 # Base 257 tells apart all texts of up to seven bytes. Longer ones are compared.
@@ -18,7 +18,7 @@ KEY, COLUMN, START, END = range(4)
 LINE, WIDTH, FILLED = range(3)
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@entry
 def split(
     text: NDArray[np.uint8], separator: int, cells: Codes, rows: Ints, values: Ints, slots: Codes
 ) -> tuple[int, int, int, int]:
@@ -52,7 +52,7 @@ def split(
     return row, count, at, line
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]
+@inlined
 def _cell(text: NDArray[np.uint8], start: int, separator: int) -> tuple[int, int, int]:
     """Where the cell ends, its key, and how many line breaks it holds."""
     at, key, breaks = start, 0, 0
@@ -75,14 +75,14 @@ def _cell(text: NDArray[np.uint8], start: int, separator: int) -> tuple[int, int
         at, key = at + 1, key * 257 + byte + 1
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]
+@inlined
 def _is_blank(text: NDArray[np.uint8], start: int, end: int) -> bool:
     while start < end and text[np.uint64(start)] in (SPACE, TAB, QUOTE):
         start += 1
     return start == end
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]
+@inlined
 def _number(
     text: NDArray[np.uint8],
     start: int,
@@ -113,7 +113,7 @@ def _number(
     return count
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]
+@inlined
 def _same(text: NDArray[np.uint8], one: int, other: int, size: int) -> bool:
     """Given equal keys, the last bytes are the same if the others are."""
     differences = 0

@@ -12,7 +12,7 @@ from ebbnet.errors import InvalidSetting
 from ebbnet.model.network import Network
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
-FORMATS = (*SEPARATORS, "jsonl")
+FORMATS = (*SEPARATORS, "jsonl", "ndjson")
 
 
 def case_text(network: Network, batches: Iterable[Codes], format: str) -> Iterator[bytes]:
