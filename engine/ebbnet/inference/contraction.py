@@ -15,20 +15,20 @@ from numpy.typing import NDArray
 from ebbnet.arrays import Floats, Ints, Record, Records
 from ebbnet.inference.meter import out_of_time
 from ebbnet.inference.workspace import INDEX_SIZE, NONE, Workspace
-from ebbnet.jit import inlined, kernel, summing
+from ebbnet.jit import inlined, kernel, vectorised
 
 BLOCK = 512
 SHORTEST_BLOCK = 32
-SHORTEST_RUN = 8
+SHORTEST_RUN = 12
 
 
-@kernel
+@inlined
 def contract(work: Workspace, cluster: Record, operands: Records) -> float:
     """Adds to each operand's target the product of all sources, summed down to its scope.
 
     Returns the sum of the whole product. Stops early if time runs out.
     """
-    scope = work.scopes[cluster.scope :][: cluster.arity]
+    scope = work.scopes[cluster.scope : cluster.scope + cluster.arity]
     outer, size = _split_axes(work, scope, len(operands))
     for number in range(len(operands)):
         _map_block(work, operands[number], scope[outer:], size, number * size)
@@ -51,8 +51,9 @@ def contract(work: Workspace, cluster: Record, operands: Records) -> float:
 def _split_axes(work: Workspace, scope: Ints, operands: int) -> tuple[int, int]:
     """How many axes lie outside a block, and the block's size."""
     outer, size = len(scope), 1
-    for v in scope:
-        work.variables[v].digit = work.variables[v].stride = 0
+    for at in range(len(scope)):
+        variable = work.variables[scope[at]]
+        variable.digit = variable.stride = 0
     while outer:
         larger = size * work.variables[scope[outer - 1]].size
         if larger * operands > INDEX_SIZE or (larger > BLOCK and size >= SHORTEST_BLOCK):
@@ -64,40 +65,40 @@ def _split_axes(work: Workspace, scope: Ints, operands: int) -> tuple[int, int]:
 @inlined
 def _map_block(work: Workspace, operand: Record, axes: Ints, size: int, index: int) -> None:
     """Finds the operand's runs, and lists where each starts."""
-    link = work.links[operand.link]
-    own = work.scopes[link.scope :][: link.arity]
-    stride = 1
-    for v in own[::-1]:
-        work.variables[v].stride = stride
-        stride *= work.variables[v].size
-    left, run = len(axes), 1
-    step = 1 if left and work.variables[axes[-1]].stride else 0
-    while left and work.variables[axes[left - 1]].stride == run * step:
-        left -= 1
-        run *= work.variables[axes[left]].size
-    if run < min(SHORTEST_RUN, size):
-        left, run = len(axes), 1
+    link, stride = work.links[operand.link], 1
+    for at in range(link.scope + link.arity - 1, link.scope - 1, -1):
+        variable = work.variables[work.scopes[at]]
+        variable.stride = stride
+        stride *= variable.size
+    left, run, step = len(axes), 1, 0
+    if size >= SHORTEST_RUN:
+        step = min(work.variables[axes[left - 1]].stride, 1)
+        while left and work.variables[axes[left - 1]].stride == run * step:
+            left -= 1
+            run *= work.variables[axes[left]].size
+        if run < SHORTEST_RUN:
+            left, run = len(axes), 1
     operand.index, operand.run, operand.step, operand.offset = index, run, step, 0
     _list_offsets(work, axes[:left], work.offsets[index:])
-    for v in own:
-        work.variables[v].stride = 0
+    for at in range(link.scope, link.scope + link.arity):
+        work.variables[work.scopes[at]].stride = 0
 
 
 @inlined
 def _list_offsets(work: Workspace, axes: Ints, offsets: NDArray[np.uint32]) -> None:
     offsets[0], count = 0, 1
-    for v in axes[::-1]:
-        stride, end = work.variables[v].stride, count * work.variables[v].size
-        later = offsets[count:end]
-        for at in range(len(later)):
+    for axis in range(len(axes) - 1, -1, -1):
+        variable = work.variables[axes[axis]]
+        stride, later = variable.stride, offsets[count:]
+        for at in range(count * (variable.size - 1)):
             later[at] = offsets[at] + stride
-        count = end
+        count *= variable.size
 
 
 @inlined
 def _next_block(work: Workspace, axes: Ints, operands: Records) -> bool:
-    for v in axes[::-1]:
-        variable = work.variables[v]
+    for axis in range(len(axes) - 1, -1, -1):
+        variable = work.variables[axes[axis]]
         variable.digit += 1
         if variable.digit < variable.size:
             for number in range(len(operands)):
@@ -126,13 +127,12 @@ def _multiply_sources(work: Workspace, operands: Records, block: Floats, may_ski
             scale *= work.memory[operand.source + operand.offset]
     if scale == 0:
         return False
-    for at in range(len(block)):
-        block[at] = scale
+    fill(block, scale)
     for number in range(len(operands)):
         operand = operands[number]
         if operand.source != NONE and not _is_flat(operand, block):
             _multiply_block(work, operand, block)
-            if may_skip and _all_zero(block):
+            if may_skip and block[0] == 0 and block[len(block) - 1] == 0 and total(block) == 0:
                 return False
     return True
 
@@ -143,45 +143,57 @@ def _is_flat(operand: Record, block: Floats) -> bool:
 
 
 @inlined
-def _all_zero(block: Floats) -> bool:
-    return bool(block[0] == 0 and block[-1] == 0 and total(block) == 0)
-
-
-@inlined
 def _multiply_block(work: Workspace, operand: Record, block: Floats) -> None:
     source, starts = work.memory[operand.source + operand.offset :], work.offsets[operand.index :]
-    if operand.run == 1:
+    if operand.run > 1:
+        _multiply_runs(block, source, starts, operand.run, operand.step)
+    else:
         for at in range(len(block)):
             block[at] *= source[starts[at]]
-        return
-    for number in range(len(block) // operand.run):
-        run, values = block[number * operand.run :][: operand.run], source[starts[number] :]
-        if operand.step:
-            for at in range(len(run)):
+
+
+@vectorised
+def _multiply_runs(
+    block: Floats, source: Floats, starts: NDArray[np.uint32], length: int, step: int
+) -> None:
+    for number in range(len(block) // length):
+        run, values = block[number * length :], source[starts[number] :]
+        if step:
+            for at in range(length):
                 run[at] *= values[at]
         else:
             value = values[0]
-            for at in range(len(run)):
+            for at in range(length):
                 run[at] *= value
 
 
 @inlined
 def _add_block(work: Workspace, operand: Record, block: Floats) -> None:
     target, starts = work.memory[operand.target + operand.offset :], work.offsets[operand.index :]
-    if operand.run == 1:
+    if operand.run > 1:
+        _add_runs(block, target, starts, operand.run, operand.step)
+    else:
         for at in range(len(block)):
             target[starts[at]] += block[at]
-        return
-    for number in range(len(block) // operand.run):
-        run, sums = block[number * operand.run :][: operand.run], target[starts[number] :]
-        if operand.step:
-            for at in range(len(run)):
+
+
+@vectorised
+def _add_runs(
+    block: Floats, target: Floats, starts: NDArray[np.uint32], length: int, step: int
+) -> None:
+    for number in range(len(block) // length):
+        run, sums = block[number * length :], target[starts[number] :]
+        if step:
+            for at in range(length):
                 sums[at] += run[at]
         else:
-            sums[0] += total(run)
+            result = 0.0
+            for at in range(length):
+                result += run[at]
+            sums[0] += result
 
 
-@summing
+@vectorised
 def total(values: Floats) -> float:
     result = 0.0
     for at in range(len(values)):
@@ -190,6 +202,12 @@ def total(values: Floats) -> float:
 
 
 @inlined
+def fill(values: Floats, value: float) -> None:
+    for at in range(len(values)):
+        values[at] = value
+
+
+@kernel
 def _contract_logs(work: Workspace, operands: Records, size: int) -> float:
     """One block with logarithms: slow, but nothing underflows."""
     whole = -math.inf
@@ -213,7 +231,7 @@ def _place(work: Workspace, operand: Record, at: int) -> int:
     return int(operand.offset + start + at % operand.run * operand.step)
 
 
-@inlined
+@kernel
 def _add_logs(a: float, b: float) -> float:
     low, high = min(a, b), max(a, b)
     return high if low == -math.inf else high + math.log1p(math.exp(low - high))

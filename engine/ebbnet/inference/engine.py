@@ -1,6 +1,6 @@
 """The workspaces of one structure, which all its snapshots and learners share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,7 +23,7 @@ class Desk:
         """Grows `memory` to what the plan needs. Its contents are lost."""
         needed = int(self.work.tally[0]["memory"])
         if needed > len(self.work.memory):
-            self.work = self.work._replace(memory=np.empty(needed + needed // 2))
+            self.work = replace(self.work, memory=np.empty(needed + needed // 2))
 
 
 class Engine:

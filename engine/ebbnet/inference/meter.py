@@ -14,8 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ebbnet.arrays import Records
-from ebbnet.jit import inlined
+from ebbnet.arrays import Record, Records
+from ebbnet.jit import inlined, kernel
 
 NO_DEADLINE = 2**62
 # One unit of work is one table entry read or written, a fraction of a nanosecond.
@@ -57,6 +57,11 @@ def out_of_time(meters: Records, work: float) -> bool:
     meter = meters[0]
     meter.spent += work
     if meter.spent >= meter.next_look:
-        meter.next_look = meter.spent + WORK_BETWEEN_LOOKS
-        meter.expired = now_ns() >= meter.deadline
+        _look_at_clock(meter)
     return bool(meter.expired)
+
+
+@kernel
+def _look_at_clock(meter: Record) -> None:
+    meter.next_look = meter.spent + WORK_BETWEEN_LOOKS
+    meter.expired = now_ns() >= meter.deadline

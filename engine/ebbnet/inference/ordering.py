@@ -81,7 +81,7 @@ def _adjacent(work: Workspace, search: Search, a: int, b: int) -> bool:
     return bool(search.pairs[slot] == key)
 
 
-@inlined
+@kernel
 def _connect(work: Workspace, search: Search, a: int, b: int) -> bool:
     """Returns whether the edge is new."""
     slot, key = _find_pair(work, search, a, b)
@@ -116,7 +116,7 @@ def _edge_price(work: Workspace, a: int, b: int, rule: int) -> float:
     return 1.0 if rule == FILL else float(work.variables[a].size * work.variables[b].size)
 
 
-@inlined
+@kernel
 def _measure(work: Workspace, search: Search, v: int, rule: int) -> None:
     vertex = search.vertices[v]
     if vertex.degree >= MAX_AXES - 1:
@@ -186,7 +186,7 @@ def _play(search: Search, place: int) -> None:
     search.tournament[place] = left if better else right
 
 
-@inlined
+@kernel
 def _replay(work: Workspace, search: Search, v: int) -> None:
     place = (work.tally[0].hidden + work.variables[v].position) >> 1
     while place:

@@ -67,7 +67,7 @@ def fit_clusters(work: Workspace, cost: float) -> float:
     return float(2.0**fits)
 
 
-@inlined
+@kernel
 def plan_as_usual(work: Workspace) -> None:
     list_factors(work)
     tally = work.tally[0]

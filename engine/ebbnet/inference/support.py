@@ -76,7 +76,7 @@ def _revise_parents(
             _keep(work, parent, supported)
 
 
-@inlined
+@kernel
 def _keep(work: Workspace, variable: Record, supported: Flags) -> None:
     live, size = work.live[variable.first_state :], 0
     for i in range(variable.size):

@@ -1,11 +1,13 @@
 """The arrays in which the kernels work. A workspace serves one thread at a time."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ebbnet.arrays import Flags, Floats, Ints, Records
+from ebbnet.bundle import Bundle
 from ebbnet.jit import record
 from ebbnet.model.structure import Structure
 
@@ -79,7 +81,8 @@ TALLY = record(
 METER = record(spent=float, next_look=float, deadline=int, expired=bool)
 
 
-class Workspace(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Workspace(Bundle):
     """With `n` variables, link `v` is the family of variable `v`, link `n + v` receives its
     marginal, link `2n` receives a joint posterior, and the rest are messages."""
 
@@ -105,7 +108,8 @@ class Workspace(NamedTuple):
     memory: Floats
 
 
-class Search(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Search(Bundle):
     """What the search for a better order needs besides."""
 
     vertices: Records
@@ -150,9 +154,12 @@ def new_workspace(structure: Structure, probabilities: Floats) -> Workspace:
 def copy_workspace(work: Workspace) -> Workspace:
     """Another workspace for the same structure. Scratch is left untouched, and so takes no room."""
     fixed = {"members", "children", "numbers", "parents_first", "usual_order"}
-    fresh = {n: np.zeros(a.shape, a.dtype) for n, a in work._asdict().items() if n not in fixed}
+    own = {
+        field.name: getattr(work, field.name) for field in fields(work) if field.name not in fixed
+    }
+    fresh = {name: np.zeros(array.shape, array.dtype) for name, array in own.items()}
     fresh["variables"][:] = work.variables
-    return work._replace(**fresh)
+    return replace(work, **fresh)
 
 
 def new_search(work: Workspace) -> Search:
