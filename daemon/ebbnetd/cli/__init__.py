@@ -2,7 +2,7 @@
 
 import typer
 
-from ebbnetd.cli import control, sample, serve, versions
+from ebbnetd.cli import check, control, init, learn, sample, serve, versions
 from ebbnetd.cli.frame import Commands
 
 app = typer.Typer(
@@ -31,6 +31,9 @@ app.command()(versions.snapshot)
 app.command()(versions.diff)
 app.command()(versions.export)
 app.command()(versions.rollback)
+app.command()(init.init)
+app.command()(check.check)
+app.command()(learn.learn)
 app.command()(sample.sample)
 
 

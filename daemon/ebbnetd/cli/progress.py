@@ -1,14 +1,14 @@
 """A progress bar on standard error, when that is a terminal."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ebbnet.formats.cases import CaseFile, Records, Table
 
 
-def reading(file: "CaseFile") -> Iterator["Table | Records"]:
+def reading(file: "CaseFile") -> Generator["Table | Records", None, None]:
     """The file's batches. Close the iterator if it is left early, to take the bar away."""
     if not sys.stderr.isatty():
         yield from file

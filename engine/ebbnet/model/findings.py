@@ -58,8 +58,8 @@ class FindingReader:
         edges, names = self._node.edges, self._states.exact
         if edges is None or not set(map(type, values)) <= {str, float, int}:
             return np.full(len(values), UNREAD, np.int32)
-        numbers = np.fromiter(map(_number, values), np.float64, len(values))
-        named = np.isin(numbers, list(map(_number, names)))
+        numbers = np.fromiter(map(as_number, values), np.float64, len(values))
+        named = np.isin(numbers, list(map(as_number, names)))
         within = (edges[0] <= numbers) & (numbers <= edges[-1]) & ~named
         states = np.searchsorted(self._cuts, numbers, side="right")
         return np.where(within, states, UNREAD).astype(np.int32)
@@ -69,12 +69,12 @@ class FindingReader:
             state = self._states.find(value)
             if state is None:
                 state = self._booleans.get(fold(value))
-            return self._by_number(_number(value)) if state is None else state
+            return self._by_number(as_number(value)) if state is None else state
         if isinstance(value, bool | np.bool_):
             return self._find("true" if value else "false")
         if isinstance(value, Real):
-            named = self._states.exact.get(str(value)) if abs(_number(value)) < 1e300 else None
-            return self._by_number(_number(value)) if named is None else named
+            named = self._states.exact.get(str(value)) if abs(as_number(value)) < 1e300 else None
+            return self._by_number(as_number(value)) if named is None else named
         return None
 
     def state(self, value: object) -> int:
@@ -98,7 +98,7 @@ class FindingReader:
         name = self._node.name
         weights = [0.0] * len(self._node.states)
         for state, weight in given.items():
-            number = _number(weight) if isinstance(weight, Real) else math.nan
+            number = as_number(weight) if isinstance(weight, Real) else math.nan
             if not 0 <= number < math.inf:
                 raise InvalidCase(
                     f"the likelihood of {name} gives {quote(state)} the weight {quote(weight)}; "
@@ -136,7 +136,7 @@ def _cuts(edges: Sequence[float]) -> list[float]:
     return [math.nextafter(b, math.inf) if a == b else b for a, b in pairwise(edges[:-1])]
 
 
-def _number(value: Any) -> float:
+def as_number(value: Any) -> float:
     """NaN, which finds no state, for anything that is not a number."""
     try:
         return float(value)
@@ -145,7 +145,7 @@ def _number(value: Any) -> float:
 
 
 def _states_by_number(node: Node) -> dict[float, int]:
-    numbers = list(node.values or map(_number, node.states))
+    numbers = list(node.values or map(as_number, node.states))
     states: dict[float, int | None] = {}
     for state, number in enumerate(numbers):
         states[number] = None if number in states else state

@@ -40,8 +40,14 @@ class Table(NamedTuple):
         texts = (self.values[cell] for cell in self.cells[row].tolist())
         return {column: text for column, text in zip(self.columns, texts, strict=True) if text}
 
-    def column(self, at: int) -> list[str]:
-        return list(map(self.values.__getitem__, self.cells[:, at].tolist()))
+    def column(self, name: str) -> list[str]:
+        cells = self.cells[:, self.columns.index(name)]
+        return list(map(self.values.__getitem__, cells.tolist()))
+
+    def numbers_by_column(self) -> list[Ints]:
+        """For each column, where its values are in `values`."""
+        order = np.argsort(self.owners, kind="stable")
+        return np.split(order, np.searchsorted(self.owners[order], range(len(self.columns))))[1:]
 
 
 class Records(NamedTuple):

@@ -28,8 +28,9 @@ def edges_in(states: Sequence[str]) -> list[float] | None:
 
 
 def interval_labels(edges: Sequence[float]) -> list[str]:
-    """Names for the states between `edges`: `0..2.5`, `2.5..inf`."""
-    return [f"{number_label(low)}..{number_label(high)}" for low, high in pairwise(edges)]
+    """Names for the states between `edges`: `0..2.5`, `2.5..inf`, or `2.5` for a single point."""
+    spans = pairwise(map(number_label, edges))
+    return [low if low == high else f"{low}..{high}" for low, high in spans]
 
 
 def number_label(number: float) -> str:

@@ -1,0 +1,117 @@
+"""`ebbnet init`."""
+
+import re
+import shlex
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from ebbnetd.cli import options
+from ebbnetd.cli.frame import printable, say
+from ebbnetd.cli.progress import reading
+from ebbnetd.cli.showing import show_rows
+
+if TYPE_CHECKING:
+    from ebbnet.proposal import Proposal
+
+SETTINGS = """\
+# Edit freely, then run `ebbnet check` on this file.
+
+[models.{name}]
+network = {network}
+mode = "fading"  # or "accumulating" or "fixed"; `ebbnet learn --compare` scores them
+# mss = 1000  # in fading mode, the most cases that a row remembers
+
+# Any variable can learn in its own way, and answer to other names:
+# [models.{name}.variables.{variable}]
+# mss = 200
+# aliases = ["another_name"]
+"""
+
+
+def init(
+    cases: options.CaseFile,
+    target: Annotated[
+        str | None, Option(metavar="FIELD", help="The field to predict from the others.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The network; its settings go beside it. Default: MODEL.net."),
+    ] = None,
+    name: options.Name = None,
+    rows: Annotated[int, Option(metavar="N", min=1, help="Use only the first N cases.")] = 100_000,
+    bins: Annotated[int, Option(metavar="N", help="States for each numeric field.")] = 8,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Leave a field out; may be repeated.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the two files if they exist.")] = False,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Propose a network and its settings from a file of cases."""
+    from ebbnet import InvalidCase, InvalidSetting, save
+    from ebbnet.formats.cases import open_cases
+    from ebbnet.formats.cases.fields import first_fields
+    from ebbnet.formats.files import replacing
+    from ebbnet.formats.networks import format_of
+    from ebbnet.model.names import fold
+    from ebbnet.proposal import propose
+    from ebbnetd.offline.sources import check_outputs
+    from ebbnetd.protocol.topics import check_model_name
+
+    name = name or _model_name(out or cases)
+    check_model_name(name)
+    out = out or Path(f"{name}.net")
+    format_of(out)
+    config = out.with_name(f"{out.name.partition('.')[0] or name}.toml")
+    check_outputs([out, config], inputs=[cases])
+    for path in (out, config):
+        if path.exists() and not force:
+            raise InvalidSetting(f"{path} exists; add --force to replace it, or choose with --out")
+    is_target = (lambda field: fold(field) == fold(target)) if target else None
+    with open_cases(cases, encoding, is_target) as file, closing(reading(file)) as batches:
+        fields, faults = first_fields(batches, rows)
+    if faults:
+        say(f"skipped {len(faults):,} lines, first line {faults[0].line}: {faults[0].reason}")
+    if not any(fields.values()):
+        raise InvalidCase(f"{file.name} has no cases to propose a network from")
+    proposal = propose(fields, target, bins, ignore or ())
+    proposal.network.name = name
+    save(proposal.network, out)
+    with replacing(config) as settings:
+        settings.write(_settings(proposal, name, out).encode())
+    _show(proposal, max(map(len, fields.values())), out, config)
+
+
+def _model_name(path: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", path.name.partition(".")[0]).strip("-")[:100] or "model"
+
+
+def _settings(proposal: "Proposal", name: str, network: Path) -> str:
+    variable = _toml(proposal.network.variables[0])
+    return SETTINGS.format(name=name, network=_toml(network.name), variable=variable)
+
+
+def _toml(text: str) -> str:
+    return '"{}"'.format(re.sub(r'["\\\x00-\x1f\x7f]', lambda m: f"\\u{ord(m[0]):04x}", text))
+
+
+def _show(proposal: "Proposal", cases: int, out: Path, config: Path) -> None:
+    from ebbnet.model.names import listing
+
+    nodes = proposal.network.structure.nodes
+    rows = [(node.name, ", ".join(node.parents), listing(node.states)) for node in nodes]
+    show_rows([("variable", "parents", "states"), *rows])
+    for name, reason in proposal.left_out.items():
+        say(f"left out {name}: {reason}")
+    for name, doubt in proposal.doubts.items():
+        say(f"warning: {name}: {doubt}")
+    typer.echo()
+    for line in (
+        f"Wrote {config} and {out}, which has learned {cases:,} cases. Go on with later ones:",
+        f"  ebbnet learn {shlex.quote(str(config))} CASES --compare fixed,accumulating,100",
+        f"  ebbnet serve --config {shlex.quote(str(config))}",
+    ):
+        typer.echo(printable(line))

@@ -1,0 +1,131 @@
+"""`ebbnet learn`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from ebbnetd.cli import options
+from ebbnetd.cli.frame import say
+from ebbnetd.cli.progress import reading
+from ebbnetd.cli.showing import show_json, show_rows
+
+if TYPE_CHECKING:
+    from ebbnetd.offline.coding import Rejection
+    from ebbnetd.offline.lesson import Lesson
+
+MOST_SHOWN = 10
+
+
+def learn(
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="NETWORK CASES",
+            allow_dash=True,
+            help="A network or a .toml settings file, then CSV, TSV or JSON Lines (- for standard "
+            "input). With --config, CASES alone will do.",
+        ),
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the learned network: .net, .bif or .xdsl.")
+    ] = None,
+    config: options.Config = None,
+    name: options.Name = None,
+    mode: options.Mode = None,
+    ess: options.Ess = None,
+    mss: options.Mss = None,
+    compare: Annotated[
+        str,
+        Option(metavar="MEMORIES", help="Also score these modes and MSS values: fixed,100,1000."),
+    ] = "",
+    rejects: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each reject here, as JSON Lines.")
+    ] = None,
+    encoding: options.Encoding = "utf-8",
+    as_json: options.AsJson = False,
+) -> None:
+    """Learn from a file of cases as the daemon would, and report the scores."""
+    from ebbnet import InvalidCase, InvalidSetting, save
+    from ebbnet.formats.cases import open_cases
+    from ebbnet.formats.networks import format_of
+    from ebbnetd.offline.coding import FileCoder
+    from ebbnetd.offline.lesson import Lesson
+    from ebbnetd.offline.sources import check_outputs, settings_in
+
+    *networks, cases = files
+    if len(networks) > 1 or not (networks or config):
+        raise InvalidSetting("give a network and one file of cases: ebbnet learn NETWORK CASES")
+    settings = settings_in(*networks, config=config, name=name)
+    model, flags = settings.model(), {"mode": mode, "ess": ess, "mss": mss}
+    check_outputs([out, rejects], inputs=[cases])
+    check_outputs([rejects], inputs=[*files, model.network, config or cases])
+    if out:
+        format_of(out)
+    learning = model.learning | {key: value for key, value in flags.items() if value is not None}
+    network = model.load()
+    lesson = Lesson(network, learning, compare.replace(",", " ").split(), settings.retention.ids)
+    coder, find = FileCoder(network.vocabulary, settings.limits), network.vocabulary.variable
+    with (
+        open_cases(cases, encoding, lambda field: find(field) is not None) as file,
+        closing(reading(file)) as batches,
+        _rejecting(rejects) as on_reject,
+    ):
+        lesson.run(map(coder.code, batches), on_reject)
+    _show_doubts(lesson, list(coder.other_fields))
+    if not lesson.counts["learned"]:
+        raise InvalidCase(f"{file.name} has no case that could be learned, so nothing is saved")
+    if out:
+        save(lesson.learner.snapshot(), out)
+    report = _report(lesson)
+    show_json(report) if as_json else _show(report, out)
+
+
+@contextmanager
+def _rejecting(path: Path | None) -> Iterator[Callable[["Rejection"], None]]:
+    import msgspec
+
+    from ebbnet.formats.files import replacing
+
+    def reject(rejection: "Rejection") -> None:
+        if file:
+            file.write(msgspec.json.encode(rejection._asdict()) + b"\n")
+        if (number := next(numbers)) < MOST_SHOWN:
+            say(f"rejected line {rejection.line}: {rejection.reason}")
+        elif number == MOST_SHOWN:
+            say(f"more are rejected; see {path or 'them all with --rejects FILE'}")
+
+    numbers = count()
+    with replacing(path) if path else nullcontext() as file:
+        yield reject
+
+
+def _show_doubts(lesson: "Lesson", other_fields: list[str]) -> None:
+    from ebbnet.model.findings import OTHER
+    from ebbnet.model.names import listing
+
+    if other_fields:
+        say(f"ignored, as they are not variables: {listing(other_fields)}")
+    if unnamed := [f"{name} ({uses:,})" for name, uses in (+lesson.unnamed_values).most_common()]:
+        say(f"values with no state of their own were learned as {OTHER}: {listing(unnamed)}")
+    if approximate := lesson.learner.approximate_cases:
+        say(f"{approximate:,} cases were too costly to propagate exactly, and were approximated")
+
+
+def _report(lesson: "Lesson") -> dict[str, Any]:
+    memories = [
+        {"memory": memory, "log_loss": -lesson.log_scores[memory] / learner.cases}
+        for memory, learner in lesson.learners.items()
+    ]
+    return {**lesson.counts, "memories": memories}
+
+
+def _show(report: dict[str, Any], out: Path | None) -> None:
+    counts = (f"{report[outcome]:,} {outcome}" for outcome in ("learned", "duplicate", "rejected"))
+    typer.echo(", ".join(counts) + (f"; saved {out}\n" if out else "\n"))
+    rows = [(memory["memory"], f"{memory['log_loss']:.4f}") for memory in report["memories"]]
+    show_rows([("memory", "log loss"), *rows])
