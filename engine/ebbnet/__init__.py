@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ebbnet import examples
+from ebbnet.adaptation.intervals import intervals
 from ebbnet.errors import (
     EbbnetError,
     ImpossibleEvidence,
@@ -21,16 +22,25 @@ from ebbnet.model.cases import Cases
 from ebbnet.model.network import Network, Snapshot
 from ebbnet.model.node import Node
 from ebbnet.model.wording import reword
+from ebbnet.monitors.alarms import Alarm
 from ebbnet.monitors.drift import drift
 
 if TYPE_CHECKING:
+    from ebbnet.adaptation.keyed import KeyedLearner
     from ebbnet.adaptation.learner import Learner
+    from ebbnet.monitors.scores import Scores
     from ebbnet.queries.warming import warm_up
 
 # These need numba, which is slow to import, so they are imported when first used.
-_COMPILED = {"Learner": "ebbnet.adaptation.learner", "warm_up": "ebbnet.queries.warming"}
+_COMPILED = {
+    "KeyedLearner": "ebbnet.adaptation.keyed",
+    "Learner": "ebbnet.adaptation.learner",
+    "Scores": "ebbnet.monitors.scores",
+    "warm_up": "ebbnet.queries.warming",
+}
 
 __all__ = [
+    "Alarm",
     "Answer",
     "Cases",
     "EbbnetError",
@@ -38,9 +48,11 @@ __all__ = [
     "InvalidCase",
     "InvalidNetwork",
     "InvalidSetting",
+    "KeyedLearner",
     "Learner",
     "Network",
     "Node",
+    "Scores",
     "Snapshot",
     "TooLarge",
     "UnknownState",
@@ -49,6 +61,7 @@ __all__ = [
     "examples",
     "from_pgmpy",
     "from_pyagrum",
+    "intervals",
     "load",
     "reword",
     "save",

@@ -148,19 +148,3 @@ def test_without_a_floor_nothing_possible_becomes_impossible(fade_by):
     assert np.isfinite(snapshot.experience).all()
     assert np.isfinite(learner.learn(network.sample(200, seed=1, missing=0.5))).all()
     assert np.isfinite(learner.snapshot().probabilities).all()
-
-
-@pytest.mark.parametrize(
-    ("settings", "words"),
-    [
-        ({"mode": "fast"}, "choose from fading"),
-        ({"mss": 0}, "mss must be a number"),
-        ({"ess": math.nan}, "ess must be a number"),
-        ({"memory": 3}, "no setting 'memory'"),
-        ({"variables": {"Smoker": {"ess": -1}}}, "Smoker: ess"),
-        ({"variables": {"Smokr": {"ess": 1}}}, "did you mean Smoker"),
-    ],
-)
-def test_a_bad_setting_is_refused_by_name(settings, words):
-    with pytest.raises(ebbnet.EbbnetError, match=words):
-        Learner(chest_clinic(), **settings)

@@ -3,55 +3,75 @@
 `weights[k]` is the posterior probability that the case had this row's parents and state `k`. The
 exact posterior is then a mixture of Dirichlets; it is replaced by the one Dirichlet with the same
 means and the same average variance (Spiegelhalter & Lauritzen 1990).
+
+For a row of size `s` and means `m`, let `d = weights - sum(weights) m`, `t = 1/(s+1)` and
+`u = 1/(s+2)`. The mixture has the means `m + t d` and the variances `t V`, where
+
+    V = m(1-m) + 2u d(1-2m) - t d²
+
+and matching them makes the size grow by `s Σ (m + t d) d (t d - u(1-2m)) / Σ (m + t d) V`. Unlike
+the new size itself, this gain needs no difference of large numbers.
 """
 
+from typing import Any
+
 from ebbnet.arrays import Floats, Record
-from ebbnet.jit import inlined, record
+from ebbnet.jit import inlined, kernel
 
 BY_INFORMATION, BY_VISIT, BY_CASE = range(3)
 
-# How one variable's rows learn. `forget` is 1 / MSS, or 0 to accumulate; `floor` is for one state.
-RULE = record(adapts=bool, fractional=bool, fade_by=int, forget=float, floor=float)
-
-# No count that is not zero falls below LEAST, and a row with no more than SPENT fades no further.
+# No count that is not zero falls below LEAST, and no row shrinks once it is down to SPENT.
 LEAST = 1e-100
-SPENT = 1e-30
+SPENT = 1e-9
 
 
 @inlined
-def observe(counts: Floats, state: int, rule: Record) -> None:
+def observe(counts: Floats, probabilities: Floats, state: int, rule: Record) -> None:
     """The update for a row that certainly had `state`: one count."""
-    if rule.fade_by != BY_CASE:
-        fade(counts, rule.forget, rule.floor)
+    size = fade(counts, 0.0 if rule.fade_by == BY_CASE else rule.forget, rule.floor)
     counts[state] += 1
+    normalise(counts, size + 1, probabilities)
 
 
 @inlined
-def absorb(counts: Floats, weights: Floats, rule: Record, barren: bool) -> None:
+def absorb(
+    counts: Floats, probabilities: Floats, weights: Floats, rule: Record, barren: bool
+) -> None:
     """The update for an uncertain case. Under `BY_CASE` the caller has faded every row already."""
-    if rule.forget > 0 and rule.fade_by != BY_CASE:
-        if rule.fade_by == BY_VISIT or rule.fractional:
-            share = _sums(weights, 0)[0]
-        else:
-            size, matched = _match_moments(counts, weights, False)
-            share = matched - size
-        fade(counts, min(max(share, 0.0), 1.0) * rule.forget, rule.floor)
+    size, weight = total(counts), total(weights)
+    gain = weight if rule.fractional or barren else _gain(counts, size, weights, weight)
+    share = min(weight if rule.fade_by == BY_VISIT else gain, 1.0) * rule.forget
+    fades = share > 0 and rule.fade_by != BY_CASE and size > SPENT
+    if fades:
+        size = fade(counts, share, rule.floor)
     if rule.fractional:
         for k in range(len(counts)):
             counts[k] += weights[k]
-    elif not barren:
-        _match_moments(counts, weights, True)
-
-
-@inlined
-def fade(counts: Floats, share: float, floor: float) -> None:
-    least = max(floor, LEAST)
-    if share > 0 and (floor > SPENT or _sums(counts, 0)[0] > SPENT):
+        normalise(counts, size + weight, probabilities)
+    elif barren:
+        normalise(counts, size, probabilities)
+    else:
+        if fades:
+            gain = _gain(counts, size, weights, weight)
+        kept, step = 1 + max(1 - weight, 0.0) / size, 1 / (size + 1)
+        matched = max(size + gain, min(size, SPENT))
         for k in range(len(counts)):
-            counts[k] = max(counts[k] * (1 - share), min(counts[k], least))
+            mean = (counts[k] * kept + weights[k]) * step
+            probabilities[k] = mean
+            counts[k] = max(mean * matched, min(counts[k], LEAST))
 
 
 @inlined
+def fade(counts: Floats, share: float, floor: float) -> float:
+    """Returns the size that is left."""
+    size = 0.0
+    for k in range(len(counts)):
+        counts[k] = max(counts[k] * (1 - share), min(counts[k], floor))
+        size += counts[k]
+    return size
+
+
+@kernel
 def is_logic(counts: Floats) -> bool:
     """A row with one possible state is a definition, not experience, and never changes."""
     possible = 0
@@ -61,56 +81,45 @@ def is_logic(counts: Floats) -> bool:
 
 
 @inlined
-def normalise(counts: Floats, probabilities: Floats) -> None:
-    size = _sums(counts, 0)[0]
+def normalise(counts: Floats, size: float, probabilities: Floats) -> None:
+    per_size = 1 / size
     for k in range(len(counts)):
-        probabilities[k] = counts[k] / size
+        probabilities[k] = counts[k] * per_size
 
 
 @inlined
-def _sums(values: Floats, apart: int) -> tuple[float, float]:
-    """The sum, and the sum without one value: subtracting it afterwards could lose every digit."""
-    others = 0.0
+def total(values: Floats) -> float:
+    result = 0.0
     for k in range(len(values)):
-        others += values[k] if k != apart else 0.0
-    return others + values[apart], others
+        result += values[k]
+    return result
 
 
 @inlined
-def _match_moments(counts: Floats, weights: Floats, store: bool) -> tuple[float, float]:
-    """The sample size before the case and after it.
+def gain_terms(m: Any, d: Any, t: Any, u: Any) -> tuple[Any, Any]:
+    """One state's part of the gain's numerator and denominator, before it is weighted."""
+    skew, shift = u * (1.0 - 2.0 * m), t * d
+    return d * (shift - skew), m * (1.0 - m) + d * (2.0 * skew - shift)
 
-    A Dirichlet of size `s` has `E[p(1-p)] = s Var(p)`. Taking the new size from that ratio, with
-    each side a sum of terms that are not negative, avoids every subtraction of near equals.
+
+@inlined
+def _gain(counts: Floats, size: float, weights: Floats, weight: float) -> float:
+    """By how much the case makes the sample size grow.
+
+    The terms are the same for `1 - m` and `-d`, so a state that has most of the row is taken as
+    all the others together: its own `1 - m` could have lost every digit.
     """
-    top = 0
-    for k in range(1, len(counts)):
-        top = k if counts[k] > counts[top] else top
-    size, size_below_top = _sums(counts, top)
-    weight, weight_below_top = _sums(weights, top)
-    elsewhere = max(1 - weight, 0.0)
-    per_size, per_next, per_second = 1 / size, 1 / (size + 1), 1 / (size + 2)
-    spread = variance = 0.0
+    per_size, t, u = 1 / size, 1 / (size + 1), 1 / (size + 2)
+    above = below = others = others_shift = majority = 0.0
     for k in range(len(counts)):
-        own, hit = counts[k], weights[k]
-        rest = size_below_top if k == top else size - own
-        miss = weight_below_top if k == top else weight - hit
-        mean, anti = own * per_size, rest * per_size
-        shift = (hit * anti - miss * mean) * per_next
-        unmoved = elsewhere * mean * anti * per_next
-        moved = (hit * (own + 1) * rest + miss * own * (rest + 1)) * per_next**2 * per_second
-        between = (
-            elsewhere * shift**2
-            + hit * (anti * per_next - shift) ** 2
-            + miss * (mean * per_next + shift) ** 2
-        )
-        new_mean = (own + hit + elsewhere * mean) * per_next
-        spread += new_mean * (unmoved * size + moved * (size + 1))
-        variance += new_mean * (unmoved + moved + between)
-        if store:
-            counts[k] = new_mean
-    matched = spread / variance
-    if store:
-        for k in range(len(counts)):
-            counts[k] = max(counts[k] * matched, LEAST) if counts[k] > 0 else 0.0
-    return size, matched
+        m = counts[k] * per_size
+        d = weights[k] - weight * m
+        mean = m + t * d
+        if m > 0.75:
+            majority, m, d, mean = mean, 0.0, 0.0, 0.0
+        top, bottom = gain_terms(m, d, t, u)
+        above, below = above + mean * top, below + mean * bottom
+        others, others_shift = others + m, others_shift + d
+    top, bottom = gain_terms(others, others_shift, t, u)
+    below += majority * bottom
+    return float(size * (above + majority * top) / below) if below > 0 else 0.0

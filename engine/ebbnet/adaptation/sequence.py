@@ -1,126 +1,211 @@
-"""The loop over cases: propagate with the tables as they stand, then update them."""
+"""The loop over cases: propagate with the tables as they stand, score, watch, then update."""
 
 import math
 
-from ebbnet.adaptation.dirichlet import (
-    BY_CASE,
-    BY_VISIT,
-    absorb,
-    fade,
-    is_logic,
-    normalise,
-    observe,
-)
-from ebbnet.arrays import Codes, Floats, Record, Records
+from ebbnet.adaptation.auto.mixture import mix_for_case, note_without_targets
+from ebbnet.adaptation.dirichlet import BY_VISIT
+from ebbnet.adaptation.layout import COUNTING, Copies, Rules
+from ebbnet.adaptation.updating import update_tables
+from ebbnet.arrays import Codes, Floats, Ints
 from ebbnet.inference.meter import NO_DEADLINE, start_meter
 from ebbnet.inference.planning import plan_within
 from ebbnet.inference.propagation import propagate
 from ebbnet.inference.reduction import enter_evidence, load_factors
-from ebbnet.inference.workspace import Search, Workspace
-from ebbnet.jit import entry, inlined, kernel
+from ebbnet.inference.workspace import NONE, Search, Workspace
+from ebbnet.jit import entry, inlined
+from ebbnet.model.cases import MISSING
+from ebbnet.monitors.layout import Ledger
+from ebbnet.monitors.repeats import is_echo
+from ebbnet.monitors.scoring import (
+    is_audited,
+    read_forecast,
+    score_baseline,
+    score_families,
+    score_targets,
+)
+from ebbnet.monitors.watchman import watch_tables
 
 # The kernel hands control back after this much work, so that Ctrl-C is heard.
 WORK_AT_ONE_GO = 1e9
 LOOPY_ROUNDS = 3
+
+# A case is propagated for up to three purposes.
+FOR_BASELINE, FOR_TARGETS, FOR_LEARNING = range(3)
 
 
 @entry
 def learn_cases(
     work: Workspace,
     search: Search,
-    rules: Records,
-    counts: Floats,
-    probabilities: Floats,
+    rules: Rules,
+    copies: Copies,
+    ledger: Ledger,
     codes: Codes,
     likelihoods: Floats,
-    budget: float,
+    owners: Ints,
+    predictions: Floats,
     scores: Floats,
-) -> tuple[int, int, int]:
-    """Returns how many cases were dealt with, learned, and learned approximately.
+    first: int,
+) -> int:
+    """Goes through the cases from `first` on, and returns how far it came.
 
-    Stops early, before touching a case, if that case needs more memory than `work` has.
+    `owners` has each case's copy; if it is empty, that is the first. `predictions` is empty or
+    has a run for each case. If `scores` is empty, the cases are predicted but not learned.
+
+    Stops before a case that needs more memory than `work` has, and after one that raised an
+    alarm; in that event the result is negated.
     """
-    _ask_for_families(work, rules)
-    learned = approximate = 0
-    spent = 0.0
-    for case in range(len(codes)):
-        start_meter(work.meter, NO_DEADLINE)
-        if not enter_evidence(work, codes[case], likelihoods):
-            scores[case] = 0.0
-        elif not plan_within(work, search, probabilities, budget, LOOPY_ROUNDS):
-            scores[case] = -math.inf
-        elif work.tally[0].memory > len(work.memory) or spent > WORK_AT_ONE_GO:
-            return case, learned, approximate
-        else:
-            load_factors(work, probabilities, likelihoods)
-            scores[case] = propagate(work, LOOPY_ROUNDS)
-            if scores[case] > -math.inf:
-                _update_tables(work, rules, counts, probabilities)
-                learned += 1
-                approximate += work.tally[0].loopy
-        spent += work.meter[0].spent + 50 * len(rules)
-    return len(codes), learned, approximate
+    turn, width, spent = rules.turn[0], len(predictions) // max(len(codes), 1), 0.0
+    turn.asked, turn.learns, turn.predicts = NONE, len(scores) > 0, width > 0
+    for case in range(first, len(codes)):
+        turn.copy = owners[case] if len(owners) else 0
+        if not _propagate_all(work, search, rules, copies, ledger, codes[case], likelihoods):
+            return case
+        forecast = predictions[case * width : (case + 1) * width] if width else ledger.forecast
+        if turn.forecast and math.isnan(forecast[0]):
+            for at in range(width):
+                forecast[at] = ledger.forecast[at]
+        if turn.learns:
+            scores[case] = _learn(work, rules, copies, ledger, codes[case], likelihoods, forecast)
+        if copies.streams[turn.copy].alarmed:
+            return -(case + 1)
+        spent += work.meter[0].spent + 50 * len(work.variables)
+        if spent > WORK_AT_ONE_GO:
+            return case + 1
+    return len(codes)
 
 
 @inlined
-def _ask_for_families(work: Workspace, rules: Records) -> None:
-    work.tally[0].joint = 0
-    for v in range(len(rules)):
-        variable, rule = work.variables[v], rules[v]
-        variable.target, variable.family_wanted = False, rule.adapts
-        # These two rules change a barren family, which the others leave as it is.
-        visits = rule.forget > 0 and rule.fade_by == BY_VISIT
-        variable.kept = rule.adapts and (visits or rule.fractional)
-
-
-@kernel
-def _update_tables(work: Workspace, rules: Records, counts: Floats, probabilities: Floats) -> None:
-    for v in range(len(rules)):
-        variable, rule = work.variables[v], rules[v]
-        if not rule.adapts:
-            continue
-        if rule.fade_by == BY_CASE and rule.forget > 0:
-            _fade_table(variable, rule, counts, probabilities)
-        if not (variable.informed or variable.kept):
-            continue
-        if work.links[v].arity:
-            _update_rows(work, variable, work.links[v], rule, counts, probabilities)
-        else:
-            start = variable.entry - variable.state
-            row = counts[start:][: variable.states]
-            if not is_logic(row):
-                observe(row, variable.state, rule)
-                normalise(row, probabilities[start:])
-
-
-@inlined
-def _fade_table(variable: Record, rule: Record, counts: Floats, probabilities: Floats) -> None:
-    for start in range(variable.table, variable.end_table, variable.states):
-        row = counts[start:][: variable.states]
-        if not is_logic(row):
-            fade(row, rule.forget, rule.floor)
-            normalise(row, probabilities[start:])
-
-
-@inlined
-def _update_rows(
+def _propagate_all(
     work: Workspace,
-    variable: Record,
-    link: Record,
-    rule: Record,
-    counts: Floats,
-    probabilities: Floats,
-) -> None:
-    live = work.live[variable.first_state :][: variable.size]
-    weights, posterior = work.block[: variable.states], work.memory[link.down :]
-    weights[:] = 0.0
-    for number in range(variable.rows):
-        visited = False
-        for i in range(len(live)):
-            weights[live[i]] = posterior[number * len(live) + i]
-            visited |= weights[live[i]] > 0
-        start = work.row_starts[variable.first_row + number]
-        row = counts[start:][: variable.states]
-        if visited and not is_logic(row):
-            absorb(row, weights, rule, not variable.informed)
-            normalise(row, probabilities[start:])
+    search: Search,
+    rules: Rules,
+    copies: Copies,
+    ledger: Ledger,
+    codes: Codes,
+    likelihoods: Floats,
+) -> bool:
+    """Returns False if `work` has too little memory. Nothing is counted or learned yet."""
+    turn, entries = rules.turn[0], rules.options[0].entries
+    turn.audited = turn.learns and is_audited(ledger.totals[0], rules.options[0])
+    turn.labelled, turn.forecast = _has_label(rules, codes), False
+    for purpose in range(FOR_BASELINE if turn.audited else FOR_TARGETS, FOR_LEARNING + turn.learns):
+        evidence, tables = codes, copies.probabilities[turn.copy * entries :]
+        if purpose == FOR_BASELINE:
+            tables = ledger.baseline
+        elif purpose == FOR_TARGETS:
+            if not (turn.labelled or turn.predicts):
+                continue
+            _hide_targets(rules, codes)
+            evidence = rules.hidden
+        _ask(work, rules, copies.heads[turn.copy].profile, purpose)
+        turn.score = _infer(work, search, rules, copies, purpose, tables, evidence, likelihoods)
+        if math.isnan(turn.score):
+            return False
+        if purpose == FOR_BASELINE:
+            turn.baseline_score = turn.score
+        elif purpose == FOR_TARGETS and turn.score > -math.inf:
+            turn.forecast = True
+            read_forecast(work, rules.targets, ledger.forecast)
+            note_without_targets(work, rules, copies, turn.copy)
+    return True
+
+
+@inlined
+def _learn(
+    work: Workspace,
+    rules: Rules,
+    copies: Copies,
+    ledger: Ledger,
+    codes: Codes,
+    likelihoods: Floats,
+    forecast: Floats,
+) -> float:
+    """Returns the case's score."""
+    turn, totals = rules.turn[0], ledger.totals[0]
+    if turn.score == -math.inf:
+        return -math.inf
+    if not _count_informed(work, ledger):
+        return 0.0
+    turn.labelled &= turn.forecast
+    if turn.labelled:
+        score_targets(work, ledger, rules.targets, codes, forecast)
+    if turn.audited:
+        score_baseline(totals, turn.baseline_score, turn.score)
+        score_families(work, ledger, copies.probabilities[turn.copy * rules.options[0].entries :])
+    totals.cases += 1
+    totals.log_loss += max(-turn.score, 0.0)
+    totals.approximate_cases += work.tally[0].loopy
+    copies.heads[turn.copy].cases += 1
+    if not is_echo(copies.streams[turn.copy], codes, likelihoods, turn.score):
+        watch_tables(work, rules, copies, turn.copy)
+    update_tables(work, rules, copies, turn.copy)
+    return float(turn.score)
+
+
+@inlined
+def _ask(work: Workspace, rules: Rules, profile: int, purpose: int) -> None:
+    """Says which posteriors the next propagation is to give."""
+    if rules.turn[0].asked == 3 * profile + purpose:
+        return
+    rules.turn[0].asked, work.tally[0].joint = 3 * profile + purpose, 0
+    for v in range(len(work.variables)):
+        variable, rule = work.variables[v], rules.tables[profile * len(work.variables) + v]
+        wanted = purpose == FOR_LEARNING or (purpose == FOR_TARGETS and rule.near_target)
+        # These two rules change a barren family, which the others leave as it is.
+        visits = rule.mode == COUNTING and (rule.fade_by == BY_VISIT or rule.fractional)
+        variable.target, variable.family_wanted = False, wanted
+        variable.kept = purpose == FOR_LEARNING and visits
+    for at in range(len(rules.targets) if purpose == FOR_TARGETS else 0):
+        work.variables[rules.targets[at]].kept = True
+
+
+@inlined
+def _infer(
+    work: Workspace,
+    search: Search,
+    rules: Rules,
+    copies: Copies,
+    purpose: int,
+    tables: Floats,
+    codes: Codes,
+    likelihoods: Floats,
+) -> float:
+    """Returns the log probability of the case, or NaN if `work` has too little memory."""
+    start_meter(work.meter, NO_DEADLINE)
+    enter_evidence(work, codes, likelihoods)
+    if not plan_within(work, search, tables, rules.options[0].budget, LOOPY_ROUNDS):
+        return -math.inf
+    if work.tally[0].memory > len(work.memory):
+        return math.nan
+    if rules.options[0].any_auto and purpose != FOR_BASELINE:
+        mix_for_case(work, rules, copies, rules.turn[0].copy)
+    load_factors(work, tables, likelihoods)
+    score = propagate(work, LOOPY_ROUNDS)
+    return score if score > -math.inf else -math.inf
+
+
+@inlined
+def _has_label(rules: Rules, codes: Codes) -> bool:
+    labelled = False
+    for v in rules.targets:
+        labelled |= codes[v] >= 0
+    return labelled
+
+
+@inlined
+def _hide_targets(rules: Rules, codes: Codes) -> None:
+    for v in range(len(codes)):
+        rules.hidden[v] = codes[v]
+    for v in rules.targets:
+        rules.hidden[v] = MISSING
+
+
+@inlined
+def _count_informed(work: Workspace, ledger: Ledger) -> bool:
+    """Returns False for an empty case."""
+    informed = False
+    for v in range(len(work.variables)):
+        ledger.monitors[v].informed += work.variables[v].informed
+        informed |= work.variables[v].informed
+    return informed

@@ -1,24 +1,23 @@
-"""How each variable learns: the user's settings, checked and turned into what the kernels read."""
+"""The user's settings: plain values, checked before anything is changed."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from numbers import Real
-from typing import Any, Literal, Self, get_args
+from copy import deepcopy
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, get_args
 
-import numpy as np
-
-from ebbnet.adaptation.dirichlet import RULE
-from ebbnet.arrays import Records
+from ebbnet.adaptation.checks import LARGEST_ESS, SMALLEST_ESS, known, listed, number
+from ebbnet.adaptation.rows import merged_rows
 from ebbnet.errors import InvalidSetting
 from ebbnet.model.names import quote
 from ebbnet.model.structure import Structure
 
-Mode = Literal["fading", "accumulating", "fixed"]
+Mode = Literal["fading", "accumulating", "fixed", "auto", "type"]
 FadeBy = Literal["information", "visit", "case"]
 Rule = Literal["dirichlet", "fractional"]
 
-SMALLEST_ESS, LARGEST_ESS = 1e-9, 1e15
+# The count that `lift_zeros = true` spreads over a row's states.
+DEFAULT_LIFT = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class TableSettings:
     fade_by: FadeBy = "information"
     floor: float = 0.5
     rule: Rule = "dirichlet"
+    lift_zeros: bool | float = False
+    alarms: bool = True
 
     def __post_init__(self) -> None:
         for name, choices in (("mode", Mode), ("fade_by", FadeBy), ("rule", Rule)):
@@ -40,10 +41,14 @@ class TableSettings:
                     f"choose from {', '.join(get_args(choices))}"
                 )
         if self.ess is not None:
-            _check_range("ess", self.ess, SMALLEST_ESS, LARGEST_ESS)
+            number("ess", self.ess, SMALLEST_ESS, LARGEST_ESS)
         if self.mss is not None:
-            _check_range("mss", self.mss, 2, math.inf)
-        _check_range("floor", self.floor, 0, LARGEST_ESS)
+            number("mss", self.mss, 2, math.inf)
+        number("floor", self.floor, 0, LARGEST_ESS)
+        if not isinstance(self.lift_zeros, bool):
+            number("lift_zeros, unless true or false,", self.lift_zeros, 0, LARGEST_ESS)
+        if not isinstance(self.alarms, bool):
+            raise InvalidSetting(f"alarms must be true or false, not {quote(self.alarms)}")
 
     def forget(self, states: int, entries: int) -> float:
         """The share of its counts that a row forgets for each whole count that it gains."""
@@ -53,61 +58,116 @@ class TableSettings:
         default = 100 * entries if self.fade_by == "case" else max(1000, 100 * states)
         return 1 / (self.mss or default)
 
+    def lift(self, states: int) -> float:
+        """The count that each zero gets."""
+        return DEFAULT_LIFT / states if self.lift_zeros is True else float(self.lift_zeros)
+
 
 @dataclass(frozen=True)
+class ModelSettings:
+    """What holds for a whole model, and for all its keys."""
+
+    targets: tuple[str, ...] = ()
+    false_alarm_rate: float = 1e-6
+    score_every: int | None = None
+    # The most work that one pass over one case may take, about a fifth of a second.
+    budget: float = 5e8
+
+    def __post_init__(self) -> None:
+        number("false_alarm_rate", self.false_alarm_rate, 1e-30, 0.01)
+        if self.score_every is not None and number("score_every", self.score_every, 1, 1e9) % 1:
+            raise InvalidSetting(f"score_every must be a whole number, not {self.score_every}")
+        number("budget", self.budget, 1, 1e15)
+
+
+TABLE_NAMES = tuple(field.name for field in fields(TableSettings))
+MODEL_NAMES = tuple(field.name for field in fields(ModelSettings))
+
+
 class Settings:
-    """Settings for every table, and what single variables change of them."""
+    """What the user has set, and what follows from that for each table. Immutable.
 
-    common: TableSettings = field(default_factory=TableSettings)
-    variables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    `changes` go on top of `given`, which is already checked; None takes a setting back.
+    """
 
-    def changed(
-        self, structure: Structure, common: Mapping[str, Any], variables: Mapping[str, Any]
-    ) -> Self:
-        merged = dict(self.variables)
-        for name, changes in variables.items():
-            own = structure.variables[structure.index(name)]
-            merged[own] = {**merged.get(own, {}), **_known(changes)}
-        settings = replace(self, common=replace(self.common, **_known(common)), variables=merged)
-        for name in merged:
-            try:
-                settings.of(name)
-            except InvalidSetting as error:
-                raise InvalidSetting(f"{name}: {error}") from None
-        return settings
+    def __init__(
+        self, structure: Structure, given: Mapping[str, Any], changes: Mapping[str, Any]
+    ) -> None:
+        self.structure = structure
+        changes = known(changes, (*TABLE_NAMES, *MODEL_NAMES, "variables"))
+        merged = _without_none({**given, **changes})
+        if "targets" in merged:
+            targets = map(structure.index, listed("targets", merged["targets"]))
+            merged["targets"] = [structure.variables[v] for v in dict.fromkeys(targets)]
+        own = _merged_variables(structure, given.get("variables", {}), changes.get("variables"))
+        self._given = _without_none(merged | {"variables": own or None})
 
-    def of(self, variable: str) -> TableSettings:
-        changes = self.variables.get(variable)
-        return replace(self.common, **changes) if changes else self.common
-
-    def rules(self, structure: Structure) -> Records:
-        rules = []
-        for name, shape in zip(structure.variables, structure.shapes, strict=True):
-            table, states = self.of(name), shape[-1]
-            rules.append(
-                (
-                    table.mode != "fixed",
-                    table.rule == "fractional",
-                    get_args(FadeBy).index(table.fade_by),
-                    table.forget(states, math.prod(shape)),
-                    table.floor / states,
-                )
+        self.model = ModelSettings(**_part(merged, MODEL_NAMES))
+        self.common = TableSettings(**_part(merged, TABLE_NAMES))
+        if self.common.mode == "type":
+            raise InvalidSetting(
+                "the mode `type` is for single variables; set it under `variables`"
             )
-        return np.array(rules, RULE)
+        self.tables = [self._table(name, own.get(name)) for name in structure.variables]
+        self.own = own
+        self.rows = {structure.index(name): own[name].get("rows", []) for name in own}
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self._given == other._given
 
-def _known(changes: object) -> Mapping[str, Any]:
-    names = [setting.name for setting in fields(TableSettings)]
-    if not isinstance(changes, Mapping):
-        raise InvalidSetting(f"settings map names to values, unlike {quote(changes)}")
-    for name in changes:
-        if name not in names:
-            raise InvalidSetting(f"there is no setting {quote(name)}; there are {', '.join(names)}")
-    return changes
+    def __hash__(self) -> int:
+        return hash(self.common)
 
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        return Settings(self.structure, self._given, changes)
 
-def _check_range(name: str, value: Any, least: float, most: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
-        raise InvalidSetting(
-            f"{name} must be a number from {least:g} to {most:g}, not {quote(value)}"
+    def given(self) -> dict[str, Any]:
+        return deepcopy(self._given)
+
+    def in_full(self) -> dict[str, Any]:
+        """With the defaults spelled out."""
+        return (
+            vars(self.common) | vars(self.model) | {"targets": [], "variables": {}} | self.given()
         )
+
+    def _table(self, name: str, own: Mapping[str, Any] | None) -> TableSettings:
+        if not own:
+            return self.common
+        try:
+            table = replace(self.common, **_part(own, TABLE_NAMES))
+        except InvalidSetting as error:
+            raise InvalidSetting(f"{name}: {error}") from None
+        if table.mode == "type" and self.structure.parents[self.structure.index(name)]:
+            raise InvalidSetting(f"{name} has parents, and the mode `type` is for roots only")
+        return table
+
+
+def _merged_variables(
+    structure: Structure, given: Mapping[str, Any], changes: object
+) -> dict[str, Any]:
+    if not isinstance(changes, Mapping | None):
+        raise InvalidSetting("`variables` maps each variable's name to its own settings")
+    merged = dict(given)
+    for spelling, own in (changes or {}).items():
+        variable = structure.index(spelling)
+        name = structure.variables[variable]
+        before = merged.pop(name, {})
+        if own is None:
+            continue
+        try:
+            own = known(own, (*TABLE_NAMES, "rows"))
+            if own.get("rows") is not None:
+                own["rows"] = merged_rows(structure, variable, before.get("rows", []), own["rows"])
+        except InvalidSetting as error:
+            raise InvalidSetting(f"{name}: {error}") from None
+        if after := _without_none(before | own):
+            merged[name] = after
+    return merged
+
+
+def _part(settings: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: settings[name] for name in names if name in settings}
+
+
+def _without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
