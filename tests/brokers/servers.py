@@ -1,6 +1,5 @@
 """The four brokers that the tests and benchmarks run, each in a process of its own on loopback."""
 
-import contextlib
 import getpass
 import os
 import shutil
@@ -11,9 +10,10 @@ import time
 from importlib.resources import files
 from pathlib import Path
 
+from ebbnetd.transports.embedded import HOST, free_port
+
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "brokers"
-HOST = "127.0.0.1"
 
 
 def program(name):
@@ -22,17 +22,6 @@ def program(name):
     if found is None:
         raise RuntimeError(f"{name} is missing; `make brokers` fetches it")
     return found
-
-
-def free_port():
-    """A port that is free, as is the next. It is below those that the kernel hands out, so no
-    outgoing connection takes it while its server restarts."""
-    while True:
-        port = 20_000 + 2 * (int.from_bytes(os.urandom(2)) % 6000)
-        with contextlib.suppress(OSError), socket.socket() as one, socket.socket() as other:
-            one.bind((HOST, port))
-            other.bind((HOST, port + 1))
-            return port
 
 
 def answers(port):
@@ -62,13 +51,18 @@ class Server:
         return ("." if self.is_kafka else "/").join(levels)
 
     def __enter__(self):
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        self.process.stdin.close()
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+            self.process.stdin.close()
 
     def start(self):
         self.log.unlink(missing_ok=True)

@@ -38,6 +38,15 @@ async def test_a_restart_gives_what_was_not_acknowledged_and_what_came_meanwhile
     assert incidents == []
 
 
+async def test_a_restart_into_a_full_window_gets_going(transport, topic, model):
+    async with transport() as daemon:
+        await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+        await daemon.publish(numbered(topic, range(1200)))
+    async with transport() as daemon, asyncio.timeout(9):
+        stream = await daemon.stream([topic], reader=model, offsets={}, resuming=True)
+        assert (await read(stream, 1200))[0] == list(range(1200))
+
+
 async def test_a_cancelled_read_loses_nothing(transport, topic, model):
     async with transport() as daemon:
         stream = await daemon.stream([topic], reader=model, offsets={}, resuming=False)

@@ -4,8 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import secrets
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -16,7 +15,7 @@ from ebbnet.errors import InvalidCase
 from ebbnetd.client.replies import Reply
 from ebbnetd.protocol.encoding import UNREADABLE, encoding_of
 from ebbnetd.protocol.topics import Topics
-from ebbnetd.transports import BrokerError, BrokerUnreachable, Message, Transport
+from ebbnetd.transports import BrokerError, Message, Transport, patiently
 
 
 class Channel:
@@ -96,15 +95,3 @@ def _plain(value: object) -> object:
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
-
-
-async def patiently(attempt: Callable[[], Awaitable[None]], seconds: float) -> None:
-    """Tries again while the broker is away, for `seconds` at most."""
-    give_up = time.monotonic() + seconds
-    while True:
-        try:
-            return await attempt()
-        except BrokerUnreachable:
-            if time.monotonic() > give_up:
-                raise
-        await asyncio.sleep(0.2)

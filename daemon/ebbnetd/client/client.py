@@ -7,13 +7,13 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from ebbnetd.client.channel import Channel, patiently, read
+from ebbnetd.client.channel import Channel, read
 from ebbnetd.client.parcels import CASES_A_MESSAGE
 from ebbnetd.client.publisher import Publisher, Tally
 from ebbnetd.client.replies import NoReply, Reply
 from ebbnetd.protocol.requests import DEFAULT_DEADLINE_MS
 from ebbnetd.protocol.topics import Topics
-from ebbnetd.transports import Broker, BrokerUnreachable, Incident, Message, connect
+from ebbnetd.transports import Broker, BrokerUnreachable, Incident, Message, connect, patiently
 
 CONNECT_SECONDS = 3.0
 PUBLISH_SECONDS = 30.0

@@ -15,9 +15,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
-from ebbnetd.client.channel import Channel, patiently
+from ebbnetd.client.channel import Channel
 from ebbnetd.client.parcels import Packer, Parcel
 from ebbnetd.client.replies import NoReply, Reply
+from ebbnetd.transports import patiently
 
 # Well inside the 1,000 messages that a Mosquitto with default settings will queue.
 MESSAGES_AHEAD = 500

@@ -22,7 +22,7 @@ from ebbnetd.service.scheduler import Scheduler
 from ebbnetd.service.surroundings import Links, Surroundings
 from ebbnetd.settings import Settings
 from ebbnetd.store.folder import Holder, StateFolder
-from ebbnetd.transports import BrokerUnreachable, Transport, connect
+from ebbnetd.transports import BrokerUnreachable, Transport, connect, patiently
 from ebbnetd.transports.embedded import embedded_broker
 
 log = structlog.get_logger()
@@ -125,4 +125,4 @@ async def _listen(transport: Transport, services: list[ModelService]) -> None:
         for service in services
         for topic in (service.links.topics.queries, service.links.topics.control)
     }
-    await transport.listen(list(routes), lambda message: routes[message.topic](message))
+    await patiently(lambda: transport.listen(list(routes), lambda m: routes[m.topic](m)))

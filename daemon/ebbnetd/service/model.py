@@ -25,7 +25,7 @@ from ebbnetd.service.surroundings import Links
 from ebbnetd.service.writer import Writer
 from ebbnetd.settings import ModelSettings
 from ebbnetd.store.folder import StateFolder
-from ebbnetd.transports import CaseStream, Message
+from ebbnetd.transports import CaseStream, Message, patiently
 
 log = structlog.get_logger()
 
@@ -77,7 +77,7 @@ async def running(
 ) -> AsyncIterator[ModelService]:
     """Recovers a model, and learns from its cases until the block ends or a part of it fails."""
     writer = await asyncio.to_thread(_recover, model, network, folder, links, carry_over)
-    stream = await _subscribe(model, folder, links)
+    stream = await patiently(lambda: _subscribe(model, folder, links))
     service = ModelService(links, writer, stream, model.keyed)
     decoder = CaseDecoder(network.vocabulary, links.settings.limits)
     intake = Intake(links, decoder, service.keys, writer, service.runner.wake)

@@ -13,6 +13,7 @@ from ebbnetd.transports.interface import (
     Message,
     Offsets,
     Transport,
+    patiently,
 )
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Offsets",
     "Transport",
     "connect",
+    "patiently",
 ]
 
 

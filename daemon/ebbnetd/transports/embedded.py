@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import random
+import socket
 import sys
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from ebbnetd.children import child, end_with_parent
@@ -58,6 +60,19 @@ async def embedded_broker(port: int | None = None) -> AsyncIterator[None]:
         yield
     finally:
         await tasks.stop()
+
+
+def free_port() -> int:
+    """A port that is free, as is the next.
+
+    It lies below those that systems give to outgoing connections, so none of them takes it first.
+    """
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_000, 2)
+        with suppress(OSError), socket.socket() as one, socket.socket() as other:
+            one.bind((HOST, port))
+            other.bind((HOST, port + 1))
+            return port
 
 
 async def _keep_running(port: int) -> None:

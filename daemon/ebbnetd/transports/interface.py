@@ -9,13 +9,17 @@ Every method belongs to the event loop's thread.
 """
 
 import asyncio
+import math
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple, Self, TypeAlias
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 from ebbnet.errors import EbbnetError
 from ebbnetd.transports.broker import Broker
 from ebbnetd.transports.tasks import Tasks
+
+T = TypeVar("T")
 
 # What a stream needs to carry on after a restart. On Kafka, the next offset to read from each
 # "TOPIC:PARTITION"; on MQTT, only the broker's count of dropped messages.
@@ -155,7 +159,19 @@ class Transport(ABC):
         """Sends in order and returns when the broker has them all, or raises `BrokerError`."""
 
 
-def hand_over(message: Message, deliver: Callable[[Message], None]) -> None:
+async def patiently(attempt: Callable[[], Awaitable[T]], seconds: float = math.inf) -> T:
+    """Tries again while the broker is away, for `seconds` at most."""
+    give_up = time.monotonic() + seconds
+    while True:
+        try:
+            return await attempt()
+        except BrokerUnreachable:
+            if time.monotonic() > give_up:
+                raise
+        await asyncio.sleep(0.2)
+
+
+def call_listener(message: Message, deliver: Callable[[Message], None]) -> None:
     """Calls a listener. Its failure is logged by the loop, and does not break the connection."""
     try:
         deliver(message)

@@ -39,8 +39,8 @@ class Cluster:
     async def open(self) -> None:
         try:
             await self._client.bootstrap()
-        except FAILURES as error:
-            raise await self._diagnose(error) from None
+        except FAILURES:
+            raise await self._diagnose() from None
 
     async def close(self) -> None:
         await self._client.close()
@@ -138,7 +138,7 @@ class Cluster:
         with self.explaining("reach any broker"):
             return await self._client.send(last.nodeId, request)
 
-    async def _diagnose(self, failure: Exception) -> BrokerError:
+    async def _diagnose(self) -> BrokerError:
         """aiokafka keeps the cause of a failed start to its log, so try once more by hand."""
         try:
             connection = await create_conn(
@@ -152,9 +152,14 @@ class Cluster:
                 f"{self.address} refused the login ({type(error).__name__}); check "
                 "EBBNET_BROKER_USERNAME, EBBNET_BROKER_PASSWORD and EBBNET_BROKER_SASL_MECHANISM"
             )
+        except (errors.KafkaError, ssl.SSLError, ConnectionResetError):
+            pass
         except FAILURES as error:
-            failure = error
-        return BrokerUnreachable(f"cannot reach {self.address}: {str(failure) or 'no answer'}")
+            return BrokerUnreachable(f"cannot reach {self.address}: {str(error) or 'no answer'}")
+        return BrokerUnreachable(
+            f"{self.address} hung up on us; it may be starting, or need TLS (kafkas://), a client "
+            "certificate (cert_file) or a login (username)"
+        )
 
 
 async def stop(client: Any) -> None:
@@ -174,9 +179,11 @@ def check_name(topic: str) -> None:
 def _security(broker: Broker) -> dict[str, Any]:
     tls = broker.tls()
     protocol = "SSL" if tls else "PLAINTEXT"
-    if broker.username is None:
+    password = broker.password()
+    # With a certificate alone, the username only says where this user's replies go.
+    if broker.username is None or (password is None and broker.cert_file):
         return {"security_protocol": protocol, "ssl_context": tls}
-    if (password := broker.password()) is None:
+    if password is None:
         raise InvalidSetting("a username needs password_file or EBBNET_BROKER_PASSWORD")
     return {
         "security_protocol": f"SASL_{protocol}",

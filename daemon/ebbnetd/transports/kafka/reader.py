@@ -44,9 +44,9 @@ class Reader:
     async def start(
         self, known: Mapping[TopicPartition, int], otherwise: Literal["beginning", "end"]
     ) -> None:
-        partitions = await self._partitions()
-        await self._cluster.start(self._consumer)
         try:
+            partitions = await self._partitions()
+            await self._cluster.start(self._consumer)
             with self._cluster.explaining(f"read {', '.join(self._topics)}"):
                 self._consumer.assign(partitions)
                 self._consumer.pause(*partitions)

@@ -11,7 +11,7 @@ from ebbnetd.transports.interface import (
     Message,
     Offsets,
     Transport,
-    hand_over,
+    call_listener,
 )
 from ebbnetd.transports.kafka.cluster import Cluster
 from ebbnetd.transports.kafka.reader import Reader
@@ -89,7 +89,7 @@ class KafkaTransport(Transport):
         while True:
             for records in (await reader.fetch()).values():
                 for record in records:
-                    hand_over(message_of(record), deliver)
+                    call_listener(message_of(record), deliver)
 
     def _report_unless_lost_requests(self, incident: Incident) -> None:
         """Live messages are not promised to arrive, so a gap in them is no loss."""

@@ -40,7 +40,7 @@ class Connection:
         self._greeting: asyncio.Timeout | None = None
         self._unconfirmed: dict[int, asyncio.Future[str | None]] = {}
         self._read_ahead: internals.ReadAhead | None = None
-        self._paused = asyncio.Event()
+        self.paused = False
         self._fault = ""
         self.session_present = False
 
@@ -73,23 +73,20 @@ class Connection:
         """Waits until the connection breaks, and says why."""
         return await asyncio.shield(self._ended)
 
-    async def subscribe(self, filters: Sequence[str], qos: int) -> None:
-        """Returns early if reading is paused, since the answer may be behind waiting messages."""
-        options = SubscribeOptions(qos)
-        answer = asyncio.create_task(self._client.subscribe([(f, options) for f in filters]))
-        paused = asyncio.create_task(self._paused.wait())
+    async def subscribe(self, filters: Sequence[str], qos: int, seconds: float = 10) -> None:
+        wanted = [(name, SubscribeOptions(qos)) for name in filters]
+        answer = asyncio.create_task(self._client.subscribe(wanted, timeout=seconds))
         try:
-            await asyncio.wait([answer, paused, self._ended], return_when=asyncio.FIRST_COMPLETED)
-            if self._ended.done():
+            await asyncio.wait([answer, self._ended], return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done():
                 raise BrokerUnreachable(f"{self._address} hung up on subscribing to {filters}")
-            codes: Sequence[Any] = answer.result() if answer.done() else ()
+            codes: Sequence[Any] = answer.result()
         except aiomqtt.MqttError as error:
             raise explain(self._address, error) from None
         except ValueError as error:
             raise BrokerError(f"cannot subscribe to {filters}: {error}") from None
         finally:
             answer.cancel()
-            paused.cancel()
         for name, code in zip(filters, codes, strict=False):
             if code.value != qos:
                 raise BrokerError(
@@ -101,16 +98,12 @@ class Connection:
         """Stops reading, so that TCP holds the broker back."""
         if self._read_ahead and self._paho.socket():
             self._loop.remove_reader(self._read_ahead.fileno())
-            self._paused.set()
+            self.paused = True
 
     def resume(self) -> None:
         if self._read_ahead and self._paho.socket():
             self._loop.add_reader(self._read_ahead.fileno(), self._read, self._read_ahead)
-            self._paused.clear()
-
-    @property
-    def paused(self) -> bool:
-        return self._paused.is_set()
+            self.paused = False
 
     def acknowledge(self, packet_ids: Sequence[int]) -> None:
         if packet_ids and self._paho.socket():

@@ -1,6 +1,8 @@
 """Cases from a lasting MQTT session, acknowledged by hand."""
 
+import asyncio
 import contextlib
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
@@ -8,7 +10,14 @@ import paho.mqtt.client as paho
 
 from ebbnetd.transports.broker import Broker
 from ebbnetd.transports.inbox import Inbox
-from ebbnetd.transports.interface import Batch, BrokerError, CaseStream, Incident, Offsets
+from ebbnetd.transports.interface import (
+    Batch,
+    BrokerError,
+    BrokerUnreachable,
+    CaseStream,
+    Incident,
+    Offsets,
+)
 from ebbnetd.transports.mqtt.connection import Connection
 from ebbnetd.transports.mqtt.link import Link
 from ebbnetd.transports.tasks import Tasks
@@ -58,6 +67,7 @@ class MqttStream(CaseStream):
         await self._inbox.room.wait()
         # A packet id means nothing on another connection, where it could release another message.
         self._packet_ids = []
+        self._flowing: asyncio.Future[None] = asyncio.Future()
         self._connection = Connection(self._broker, self._on_message, self._session)
         return self._connection
 
@@ -70,11 +80,24 @@ class MqttStream(CaseStream):
                     "that it held or received since are gone; turn on the broker's persistence",
                 )
             )
-        await connection.subscribe(self._filters, qos=1)
+        # Waiting cases come first, and the answer may not get past them until they are stored.
+        answer = self._tasks.start(connection.subscribe(self._filters, qos=1, seconds=math.inf))
+        await asyncio.wait([answer, self._flowing], return_when=asyncio.FIRST_COMPLETED)
+        if answer.done():
+            answer.result()
+        else:
+            answer.add_done_callback(self._check_late_answer)
         self._expects_session = True
         self._tasks.start(self._watch_drops(connection))
 
+    def _check_late_answer(self, answer: asyncio.Task[None]) -> None:
+        error = None if answer.cancelled() else answer.exception()
+        if error and not isinstance(error, BrokerUnreachable):
+            self._report(Incident("unreadable", str(error)))
+
     def _on_message(self, message: paho.MQTTMessage) -> None:
+        if not self._flowing.done():
+            self._flowing.set_result(None)
         if message.qos:
             self._packet_ids.append(message.mid)
         # Retained messages come again at every subscription, and a session keeps old filters.

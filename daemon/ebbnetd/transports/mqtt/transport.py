@@ -14,7 +14,7 @@ from ebbnetd.transports.interface import (
     Message,
     Offsets,
     Transport,
-    hand_over,
+    call_listener,
 )
 from ebbnetd.transports.mqtt.connection import Connection
 from ebbnetd.transports.mqtt.link import Link
@@ -99,7 +99,7 @@ class MqttTransport(Transport):
         )
         for filters, deliver in self._listeners:
             if message.topic in filters or matches(filters, message.topic):
-                hand_over(message, deliver)
+                call_listener(message, deliver)
 
 
 async def _nothing(_: Connection) -> None:
