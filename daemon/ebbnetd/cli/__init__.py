@@ -2,7 +2,7 @@
 
 import typer
 
-from ebbnetd.cli import check, control, init, learn, sample, serve, versions
+from ebbnetd.cli import check, control, demo, init, learn, publish, query, sample, serve, versions
 from ebbnetd.cli.frame import Commands
 
 app = typer.Typer(
@@ -20,7 +20,10 @@ def ebbnet() -> None:
     """Keep a Bayesian network true to a stream of cases, and query it on time."""
 
 
+app.command()(demo.demo)
 app.command()(serve.serve)
+app.command()(publish.publish)
+app.command()(query.query)
 app.command()(control.status)
 app.command("set")(control.set_)
 app.command()(control.pause)
