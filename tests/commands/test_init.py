@@ -33,6 +33,8 @@ def test_the_tree_that_made_the_cases_is_found(rng):
     assert {arc for arc in arcs(network) if "label" not in arc} == set(
         map(frozenset, ["ab", "bc", "bd"])
     )
+    backwards = propose(dict(reversed(columns.items())), "label").network
+    assert list(map(backwards.parents, "abcd")) == list(map(network.parents, "abcd"))
     assert arcs(propose(texts(a=a, b=noisy(a), lone=lone)).network) == {frozenset("ab")}
 
 
@@ -82,10 +84,12 @@ def test_fields_that_cannot_help_are_left_out_with_a_reason(rng):
         weight=[f"{n} kg" for n in rng.integers(50, 70, 300)],
         size=["#DIV/0!", *rng.normal(size=299)],
         skipped=["a"] * 300,
+        minute=[n % 100 for n in range(300)],
     )
     proposal = propose(columns, ignore=["Skipped"])
     assert list(proposal.left_out) == ["row", "day", "user", "empty"]
-    assert list(proposal.doubts) == list(proposal.network.variables) == ["weight", "size"]
+    assert list(proposal.doubts) == ["weight", "size"]
+    assert proposal.network.variables == ("weight", "size", "minute")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])

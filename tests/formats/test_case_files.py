@@ -123,6 +123,17 @@ def test_a_row_of_the_wrong_width_is_a_fault_and_the_rest_are_read(read):
     ]
 
 
+def test_a_total_is_no_case_unless_it_could_be_a_state(read):
+    cases, faults = read("day,rain\n2024-01-01,3\n2024-01-02,4\nTotal,7\n")
+    assert (len(cases), faults) == (2, [(4, "a total is not a case")])
+    assert len(read("loss,cost\npartial,3\ntotal,7\n")[0]) == 2
+
+
+def test_a_remark_above_json_lines_costs_only_its_own_line(read):
+    cases, faults = read('// exported today\n{"a": 1}\n')
+    assert (cases, [line for line, _ in faults]) == ([(2, {"a": 1})], [1])
+
+
 def test_a_broken_json_line_is_a_fault(read):
     cases, faults = read('{"a": 1}\n{"a": \n3\n{"a": 2}\n')
     assert (cases, [line for line, _ in faults]) == ([(1, {"a": 1}), (4, {"a": 2})], [2, 3])

@@ -56,6 +56,8 @@ def test_every_form_gives_the_same_network(load, form, line_end):
         ("net", "position", 'ebbnet = "v:2"; x', "line 3: .* upgrade ebbnet"),
         ("net expression", "max", "Normal", "line 8: .* uses the function Normal"),
         ("net expression", "#Wind - 1", "Sun", "line 8: Sun is not a parent of Wet"),
+        ("net", "(20 80);", "(20 80); x = 1 experience = 5;", "line 6: expected ';'"),
+        ("dne", "parents = (Rain", 'title = "x" parents = (Rain', "line 10: expected ';'"),
         ("dsc", "default:", "function: max;", "line 10: .* causal independence"),
         ("dne", "kind = CONSTANT", "kind = DECISION", "line 7: TITLE1 is a DECISION node"),
         ("dne", "probs = (0.2, 0.8)", 'equation = "x"', "line 8: Rain has only an equation"),

@@ -17,6 +17,7 @@ from ebbnetd.cli.showing import show_rows
 if TYPE_CHECKING:
     from ebbnet.proposal import Proposal
 
+MOST_SHOWN = 5
 SETTINGS = """\
 # Edit freely, then run `ebbnet check` on this file.
 
@@ -73,8 +74,10 @@ def init(
     is_target = (lambda field: fold(field) == fold(target)) if target else None
     with open_cases(cases, encoding, is_target) as file, closing(reading(file)) as batches:
         fields, faults = first_fields(batches, rows)
-    if faults:
-        say(f"skipped {len(faults):,} lines, first line {faults[0].line}: {faults[0].reason}")
+    for line, reason in faults[:MOST_SHOWN]:
+        say(f"skipped line {line}: {reason}")
+    if len(faults) > MOST_SHOWN:
+        say(f"skipped {len(faults):,} lines in all")
     if not any(fields.values()):
         raise InvalidCase(f"{file.name} has no cases to propose a network from")
     proposal = propose(fields, target, bins, ignore or ())

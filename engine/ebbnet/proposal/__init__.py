@@ -8,7 +8,7 @@ import numpy as np
 
 from ebbnet.errors import InvalidCase, InvalidSetting, TooLarge, UnknownVariable
 from ebbnet.model.cases import MISSING
-from ebbnet.model.names import Names, listing, quote
+from ebbnet.model.names import Names, fold, listing, quote
 from ebbnet.model.network import Network
 from ebbnet.model.node import Node
 from ebbnet.model.structure import Structure
@@ -63,7 +63,9 @@ def propose(
     if not nodes:
         reasons = listing([f"{name} ({reason})" for name, reason in left_out.items()])
         raise InvalidCase(f"no field can be a variable: {reasons}")
-    return Proposal(_fitted(nodes, columns, target), target, left_out, doubts)
+    # Fitted in the order of their names, so that the order of the columns cannot turn an arc.
+    fitted = _fitted(sorted(nodes, key=lambda node: fold(node.name)), columns, target)
+    return Proposal(Network(fitted[node.name] for node in nodes), target, left_out, doubts)
 
 
 def _find(name: str, fields: list[str]) -> str:
@@ -73,7 +75,9 @@ def _find(name: str, fields: list[str]) -> str:
     return fields[found]
 
 
-def _fitted(nodes: list[Node], columns: Mapping[str, Sequence[str]], target: str | None) -> Network:
+def _fitted(
+    nodes: list[Node], columns: Mapping[str, Sequence[str]], target: str | None
+) -> dict[str, Node]:
     names, sizes = [node.name for node in nodes], [len(node.states) for node in nodes]
     vocabulary = Vocabulary(Structure(nodes))
 
@@ -88,10 +92,11 @@ def _fitted(nodes: list[Node], columns: Mapping[str, Sequence[str]], target: str
         texts = list(set(columns[name]))
         known = dict(zip(texts, vocabulary.codes(variable, texts, read).tolist(), strict=True))
         codes[variable] = list(map(known.__getitem__, columns[name]))
-    fitted = []
+    fitted = {}
     root = None if target is None else names.index(target)
     for variable, parents in enumerate(tree_parents(codes, sizes, root)):
         table, experience = smoothed_table(codes, sizes, [*parents, variable])
         named = [names[parent] for parent in parents]
-        fitted.append(replace(nodes[variable], parents=named, table=table, experience=experience))
-    return Network(fitted)
+        node = nodes[variable]
+        fitted[node.name] = replace(node, parents=named, table=table, experience=experience)
+    return fitted

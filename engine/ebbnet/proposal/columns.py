@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
+from unicodedata import normalize
 
 import numpy as np
 
@@ -108,16 +109,18 @@ def _are_codes(distinct: Floats, count: int) -> bool:
 
 
 def _only_rises(values: Floats) -> bool:
-    """A clock may be set back now and then."""
+    """A clock may be set back now and then. The hour of the day starts over."""
     steps = np.diff(values)
-    return bool((steps < 0).sum() <= 0.02 * (steps > 0).sum())
+    seldom_falls = (steps < 0).sum() <= 0.02 * (steps > 0).sum()
+    ranks = np.argsort(np.argsort(values, kind="stable"))
+    return bool(seldom_falls and np.corrcoef(ranks, np.arange(len(values)))[0, 1] > 0.9)
 
 
 def _spellings(uses: Counter[str], texts: list[str]) -> list[str]:
     """One of each group of texts that differ only in case: the most used."""
     chosen: dict[str, str] = {}
     for text in sorted(texts, key=lambda text: (-uses[text], text)):
-        chosen.setdefault(fold(text), text.strip())
+        chosen.setdefault(fold(text), normalize("NFC", text.strip()))
     return list(chosen.values())
 
 

@@ -37,7 +37,7 @@ class CaseFile:
     def __iter__(self) -> Iterator[Table | Records]:
         source = self._source
         try:
-            if is_json(source.opening(lines=1)):
+            if is_json(source):
                 yield from read_records(source)
             else:
                 from ebbnet.formats.cases.delimited import read_tables  # numba is slow to import

@@ -16,6 +16,7 @@ MOST_CELLS = 1 << 20
 MOST_VALUES = 1 << 18
 QUOTED = re.compile(r'"((?:[^"]|"")*+)"(.*)', re.DOTALL)
 DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
+TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -23,7 +24,7 @@ def read_tables(source: Source, is_variable: Callable[[str], bool] | None) -> It
     opening = source.opening(OPENING_LINES).splitlines(keepends=True)[:OPENING_LINES]
     header = find_header(opening, is_variable)
     source.pending = source.pending[sum(map(len, opening[: header.lines])) :]
-    splitter = _Splitter(header, _has_decimal_commas(header, opening))
+    splitter = _Splitter(header, b"".join(opening[header.lines :]).decode(errors="replace"))
     while True:
         text = source.pending + b"\n" if source.ended else source.pending
         # A carriage return at the very end may be half of a line end.
@@ -44,22 +45,29 @@ def read_tables(source: Source, is_variable: Callable[[str], bool] | None) -> It
         raise InvalidCase(f'line {splitter.line}: a quote opens and never closes; add the other "')
 
 
-def _has_decimal_commas(header: Header, opening: list[bytes]) -> bool:
+def _has_decimal_commas(header: Header, first_rows: str) -> bool:
     """Spreadsheets use semicolons because the comma marks decimals. Tabs go with either mark."""
     if header.separator in ",;":
         return header.separator == ";"
-    text = b"".join(opening[header.lines :]).decode(errors="replace")
-    cells = re.split(r"[\t|\r\n]", text)
+    cells = re.split(r"[\t|\r\n]", first_rows)
     return any(DECIMAL_COMMA.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in cells)
 
 
+def _may_have_totals(header: Header, first_rows: str) -> bool:
+    """Under numbers, dates or identifiers, "Total" labels a sum. Under words it may be a state."""
+    cells = (row.partition(header.separator)[0].strip(' "') for row in first_rows.splitlines())
+    labels = [cell for cell in cells if cell and not TOTAL.fullmatch(cell)]
+    return bool(labels) and all(re.search(r"\d", label) for label in labels)
+
+
 class _Splitter:
-    def __init__(self, header: Header, decimal_commas: bool) -> None:
+    def __init__(self, header: Header, first_rows: str) -> None:
         self.line = header.lines + 1
         self._separator = ord(header.separator)
         self._names = header.names
         self._named = [column for column, name in enumerate(header.names) if name]
-        self._decimal_commas = decimal_commas
+        self._decimal_commas = _has_decimal_commas(header, first_rows)
+        self._totals = _may_have_totals(header, first_rows)
         self._values = np.empty((MOST_VALUES, 4), np.int64)
 
     def split(self, text: bytes, start: int, end: int) -> tuple[Table, int]:
@@ -77,6 +85,11 @@ class _Splitter:
         self.line += lines
         fits = (rows[:, WIDTH] >= width) & (rows[:, FILLED] <= width)
         faults = [self._fault(row) for row in rows[~fits]]
+        if self._totals:
+            firsts = np.flatnonzero(values[:, COLUMN] == 0).tolist()
+            sums = fits & np.isin(cells[:, 0], [at for at in firsts if TOTAL.fullmatch(texts[at])])
+            faults += [Fault(line, "a total is not a case") for line in rows[sums, LINE].tolist()]
+            fits &= ~sums
         if faults:
             cells, rows = cells[fits], rows[fits]
         owners = values[:, COLUMN].astype(np.int32)

@@ -7,16 +7,21 @@ import msgspec
 
 from ebbnet.errors import InvalidCase
 from ebbnet.formats.cases.batches import Records
+from ebbnet.formats.cases.header import OPENING_LINES
 from ebbnet.formats.cases.source import Source, not_text
 
 MAX_DOCUMENT_BYTES = 256 << 20
 BATCH_CASES = 10_000
-OBJECT = re.compile(rb'\s*\{\s*["}]|\s*\{\s*$')
+REMARK = re.compile(rb"\s*+(?://|#|```)[^\n]*+\n")
+OBJECT = re.compile(rb'(?:%b)*+\s*\{\s*(["}]|$)' % REMARK.pattern)
 LIST = re.compile(rb"\s*\[\s*(\{|\]|$)")
 SPREAD_OBJECT = re.compile(rb"\s*\{[ \t]*[\r\n]")
 
 
-def is_json(opening: bytes) -> bool:
+def is_json(source: Source) -> bool:
+    opening = source.opening(lines=1)
+    if REMARK.match(opening):
+        opening = source.opening(OPENING_LINES)
     return bool(OBJECT.match(opening) or LIST.match(opening))
 
 

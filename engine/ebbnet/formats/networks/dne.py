@@ -65,11 +65,15 @@ def _nodes(scanner: Scanner) -> list[tuple[Variable, Attributes]]:
 def _attributes(scanner: Scanner) -> Attributes:
     attributes = {}
     for line in scanner.block():
-        name = scanner.until("={;}")
-        text = scanner.until("{;}") if scanner.take("=") else ""
-        if not scanner.take(";"):
+        name = scanner.word()
+        assigned = scanner.take("=")
+        text = scanner.until("={;}")
+        if scanner.sees("{"):
             scanner.skip_block()
-        attributes[name] = Attribute(text, line)
+        else:
+            scanner.expect(";")
+        if assigned:
+            attributes[name] = Attribute(text, line)
     return attributes
 
 

@@ -94,7 +94,10 @@ def _attributes(scanner: Scanner) -> Attributes:
     for line in scanner.block():
         name = scanner.word()
         scanner.expect("=")
-        attributes[name] = Attribute(scanner.statement(), line)
+        # Stopping at = shows a lost semicolon, which would swallow the next attribute.
+        text = scanner.until(";{}" if name == "model_data" else "=;{}")
+        scanner.expect(";")
+        attributes[name] = Attribute(text, line)
     return attributes
 
 
