@@ -1,5 +1,6 @@
 """The settings file, and the same settings from the command line."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -165,3 +166,23 @@ def _check_apart(models: tuple[ModelSettings, ...], separator: str) -> None:
                 )
             if kind != "cases" and {"+", "#"} & set(topic):
                 raise InvalidSetting(f"the {kind} topic of {model.name} cannot have wildcards")
+    for model in models if separator == "/" else ():
+        taken = _mqtt_cases(model)
+        for topic, (owner, use) in uses.items():
+            if use != "cases" and taken.fullmatch(topic):
+                raise InvalidSetting(
+                    f"the cases of {model.name} would take in {topic}, the {use} of {owner}; "
+                    "narrow its topics.cases"
+                )
+
+
+def _mqtt_cases(model: ModelSettings) -> re.Pattern[str]:
+    """The topics whose messages a model learns."""
+    cases = model.topics_on("/").cases
+    if model.keyed and {"+", "#"} & set(cases):
+        raise InvalidSetting(
+            f"keys follow the cases topic of {model.name}, so it takes no wildcard"
+        )
+    levels = (cases + "/#" * model.keyed).split("/")
+    wild = {"+": "[^/]*", "#": ".*"}
+    return re.compile("/".join(wild.get(level, re.escape(level)) for level in levels))

@@ -116,7 +116,7 @@ def test_the_commands_on_a_stopped_folder(tmp_path, monkeypatch):
         run.control("snapshot", note="before \x1b[31m")
         run.journal(CASES[100:300])
     assert "before \\x1b[31m" in command("versions", "--state", state)
-    assert "cases      300" in command("status", "--name", "garden")
+    assert command("status", "--name", "garden").split()[2:4] == ["cases", "300"]
     assert "Rain  on" in command("table", "Sprinkler", "--state", state)
     assert "rows moved from version 100 to 300" in command("diff", 100, "--state", state)
     assert "version 301 has 250 cases" in command(

@@ -68,6 +68,9 @@ MODEL = '[models.a]\nnetwork = "a.net"\n'
         (MODEL + 'keyed = "yes"', "keyed"),
         (MODEL + 'topics.rejects = "ebbnet/a/cases"', "both the cases of a and the rejects"),
         (MODEL + 'topics.events = "x/#"', "wildcards"),
+        (MODEL + 'topics.cases = "ebbnet/+/rejects"', "would take in ebbnet/a/rejects"),
+        (MODEL + 'keyed = true\ntopics.cases = "ebbnet"', "would take in"),
+        (MODEL + 'keyed = true\ntopics.cases = "plant/+"', "no wildcard"),
         (MODEL + '[models.b]\nnetwork = "b.net"\nstate = "ebbnet-state/a"', "folder each"),
     ],
 )

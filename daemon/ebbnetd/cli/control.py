@@ -2,6 +2,7 @@
 
 import itertools
 import tomllib
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typer import Argument, Option, echo
@@ -26,7 +27,7 @@ def status(
         reply = ask("status", key=key)
     if as_json:
         return show_json(reply)
-    show_rows((field, reply[field]) for field in COUNTS)
+    show_rows(_status_lines(reply))
 
 
 def set_(
@@ -45,12 +46,14 @@ def set_(
     broker: options.Broker = None,
     config: options.Config = None,
     state: State = None,
+    key: Key = None,
 ) -> None:
     """Change how a model learns, from its next case on."""
     flags = {"mode": mode, "ess": ess, "mss": mss}
     given = {setting: value for setting, value in flags.items() if value is not None}
     settings = _settings(given, assignments or [], variable or [])
-    _change(Place(name, broker, config, state), "set", "changed", settings=settings)
+    fields = {"baseline": settings.pop("baseline", None), "settings": settings, "key": key}
+    _change(Place(name, broker, config, state), "set", "changed", **fields)
 
 
 def pause(
@@ -91,10 +94,40 @@ def table(
     if as_json:
         return show_json(reply)
     givens = itertools.product(*reply["parents"].values())
-    entries = np.reshape(reply["table"], (-1, len(reply["states"]))).tolist()
+    cell = np.vectorize("{:.4g} ({:.3g} to {:.3g})".format)
+    cells = cell(reply["table"], reply["low"], reply["high"])
+    entries = cells.reshape(-1, len(reply["states"])).tolist()
     rows = zip(givens, entries, np.ravel(reply["ess"]).tolist(), strict=True)
     heading = (*reply["parents"], *reply["states"], "ess")
     show_rows([heading, *((*given, *row, ess) for given, row, ess in rows)])
+
+
+def _status_lines(reply: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    yield from ((field, reply[field]) for field in COUNTS)
+    if reply["keyed"]:
+        yield "keys", reply["keys"]
+    settings, scores = dict(reply["settings"]), reply["scores"]
+    own = settings.pop("variables")
+    yield "settings", {name: value for name, value in settings.items() if value not in (None, [])}
+    yield from ((f"  {name}", changed) for name, changed in own.items())
+    if scores["cases"]:
+        yield "log loss", scores["mean_log_loss"]
+    if (baseline := scores["baseline"])["cases"]:
+        frozen = "start" if baseline["version"] is None else f"version {baseline['version']}"
+        yield (
+            "  on a sample",
+            {"live": baseline["mean_live_log_loss"], frozen: baseline["mean_log_loss"]},
+        )
+    for name, target in scores["targets"].items():
+        yield (
+            f"  {name}",
+            {what: target[what] for what in ("mean_log_loss", "mean_brier", "accuracy")},
+        )
+    for alarm in reply["alarms"]:
+        table = alarm["variable"] + (f" of {alarm['key']}" if alarm["key"] else "")
+        yield "alarm", f"{table} changed near case {alarm['since']}, seen at {alarm['case']}"
+    if reply["uninformed"]:
+        yield "uninformed", ", ".join(reply["uninformed"])
 
 
 def _change(place: Place, op: str, done: str, **fields: Any) -> None:
@@ -108,7 +141,7 @@ def _settings(common: dict[str, Any], assignments: list[str], only: list[str]) -
 
     own: dict[str, dict[str, Any]] = {}
     for assignment in assignments:
-        target, equals, text = assignment.rpartition("=")
+        target, equals, text = assignment.partition("=")
         if not equals:
             raise InvalidSetting(f"write a setting as NAME=VALUE, unlike {assignment!r}")
         variable, _, setting = target.strip().rpartition(".")

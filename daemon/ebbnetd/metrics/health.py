@@ -1,11 +1,13 @@
 """Whether the daemon is ready, and what has gone wrong. Safe on any thread."""
 
+import asyncio
 import time
 from collections.abc import Callable
 
 import structlog
 
 from ebbnetd.metrics.instruments import Instruments
+from ebbnetd.metrics.logs import Throttle
 from ebbnetd.transports import LOSSES
 
 log = structlog.get_logger()
@@ -13,6 +15,7 @@ log = structlog.get_logger()
 # After these the daemon carries on, but cases may be gone.
 LOSS_KINDS = (*LOSSES, "journal_damaged")
 OTHER_KINDS = ("disconnected", "cannot_write", "checkpoint_damaged")
+STUCK_SECONDS = 60
 
 
 class Health:
@@ -22,6 +25,7 @@ class Health:
         self._obstacles: dict[object, str] = {}
         self._losses: dict[str, tuple[float, str]] = {}
         self.connected: Callable[[], bool] = lambda: True
+        self._throttle, self._beat = Throttle(), time.monotonic()
         # A series that appears with its first increment would not fire an alert on `increase`.
         for kind in (*LOSS_KINDS, *OTHER_KINDS):
             self._incidents.labels(kind)
@@ -32,7 +36,18 @@ class Health:
             self._losses[kind] = (time.monotonic(), message)
         grave = kind in LOSS_KINDS or kind == "cannot_write"
         write = log.error if grave else log.info if kind == "reconnected" else log.warning
-        write(kind, detail=message, **context)
+        if kind != "send_failed" or self._throttle.allows(kind):
+            write(kind, detail=message, **context)
+
+    async def beat(self) -> None:
+        """Shows, for as long as it runs, that the event loop does."""
+        while True:
+            self._beat = time.monotonic()
+            await asyncio.sleep(1)
+
+    @property
+    def stuck(self) -> bool:
+        return time.monotonic() - self._beat > STUCK_SECONDS
 
     def block(self, source: object, reason: str) -> None:
         """Not ready, until the same source calls `unblock`."""

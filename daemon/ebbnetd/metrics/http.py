@@ -33,9 +33,12 @@ def standard_pages(registry: CollectorRegistry, health: Health) -> Pages:
         status = HTTPStatus.SERVICE_UNAVAILABLE if obstacles else HTTPStatus.OK
         return Page("".join(f"{line}\n" for line in lines).encode(), status)
 
+    def liveness() -> Page:
+        return Page(b"stuck\n", HTTPStatus.SERVICE_UNAVAILABLE) if health.stuck else Page(b"ok\n")
+
     return {
         "/metrics": lambda: Page(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4),
-        "/healthz": lambda: Page(b"ok\n"),
+        "/healthz": liveness,
         "/readyz": readiness,
     }
 

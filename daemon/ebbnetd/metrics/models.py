@@ -1,30 +1,53 @@
 """The metrics that are read off each model's latest version when Prometheus asks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-# By family: its type, the label that tells its series apart within a model, and its meaning.
+COUNTER, GAUGE = "counter", "gauge"
+# By family: its type, the labels that tell its series apart within a model, and its meaning.
+# These counters are part of a model's state, so they last across restarts.
 FAMILIES = {
-    "cases": ("counter", "outcome", "Cases by outcome, over the life of the state folder."),
-    "version": ("gauge", "", "The version that queries see."),
-    "version_cases": ("gauge", "", "Cases learned into the version that queries see."),
-    "paused": ("gauge", "", "1 while learning is paused."),
-    "backlog_cases": ("gauge", "", "Cases that are journalled and not yet learned."),
-    "consumer_lag": ("gauge", "", "Messages not yet read from the broker."),
-    "state_bytes": ("gauge", "", "The size of the state folder's database."),
-    "drift_distance": ("gauge", "variable", "How far a table has moved from its start, 0 to 1."),
-    "drift_sample_size": ("gauge", "variable", "The sum of the sample sizes of a table's rows."),
+    "cases": (COUNTER, "outcome", "Cases by outcome: learned, duplicate or rejected."),
+    "approximate_cases": (COUNTER, "", "Cases learned from approximate posteriors."),
+    "version": (GAUGE, "", "The version that queries see."),
+    "version_cases": (GAUGE, "", "Cases learned into the version that queries see."),
+    "paused": (GAUGE, "", "1 while learning is paused."),
+    "keys": (GAUGE, "", "The keys of a keyed model."),
+    "backlog_cases": (GAUGE, "", "Cases that are journalled and not yet learned."),
+    "consumer_lag": (GAUGE, "", "Messages not yet read from the broker."),
+    "state_bytes": (GAUGE, "", "The size of the state folder's database."),
+    "drift_distance": (GAUGE, "variable", "How far a table has moved from its start, 0 to 1."),
+    "drift_sample_size": (GAUGE, "variable", "The sum of the sample sizes of a table's rows."),
+    "drift_alarms": (COUNTER, "variable", "Alarms that named a table."),
+    "drift_informed_cases": (COUNTER, "variable", "Cases that said anything about a table."),
+    "score_cases": (COUNTER, "", "Cases scored before they were learned."),
+    "score_log_loss": (COUNTER, "", "Minus the log probability of the scored cases, in nats."),
+    "score_baseline_cases": (COUNTER, "", "Cases also scored by the frozen baseline."),
+    "score_baseline_log_loss": (COUNTER, "tables", "Log loss on those cases: baseline and live."),
+    "score_baseline_impossible": (COUNTER, "", "Cases that the baseline rules out."),
+    "score_variable_cases": (COUNTER, "variable", "Cases in a variable's Z monitor."),
+    "score_variable_surprise": (COUNTER, "variable", "A variable's log loss given its parents."),
+    "score_variable_expected": (COUNTER, "variable", "The surprise that its table expected."),
+    "score_variable_variance": (COUNTER, "variable", "The variance that its table expected."),
+    "score_variable_z": (GAUGE, "variable", "(surprise - expected) / sqrt(variance), so far."),
+    "score_target_cases": (COUNTER, "variable", "Cases in which a target was observed."),
+    "score_target_log_loss": (COUNTER, "variable", "Log loss of a target's predictions, in nats."),
+    "score_target_brier": (COUNTER, "variable", "Brier score of a target's predictions."),
+    "score_target_correct": (COUNTER, "variable", "Predictions whose likeliest state was right."),
+    "score_calibration_forecasts": (COUNTER, "variable bin", "Forecasts in the tenth up to bin."),
+    "score_calibration_predicted": (COUNTER, "variable bin", "The sum of those forecasts."),
+    "score_calibration_happened": (COUNTER, "variable bin", "How many of them came true."),
 }
 
 
 class Reading(NamedTuple):
-    """One model's values by family: a number, or a number for each value of its label."""
+    """One model's values by family: a number, or numbers by the values of its labels."""
 
     model: str
-    values: Mapping[str, float | Mapping[str, float]]
+    values: Mapping[str, float | Mapping[Any, float]]
 
 
 class ModelCollector(Collector):
@@ -33,14 +56,13 @@ class ModelCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         readings = list(self._read())
-        for name, (kind, label, meaning) in FAMILIES.items():
+        for name, (kind, labels, meaning) in FAMILIES.items():
+            names = labels.split()
             family = Metric(f"ebbnet_{name}", meaning, kind)
-            series = f"{family.name}_total" if kind == "counter" else family.name
+            series = f"{family.name}_total" if kind == COUNTER else family.name
             for model, values in readings:
                 value = values.get(name, {})
-                if isinstance(value, Mapping):
-                    for which, number in value.items():
-                        family.add_sample(series, {"model": model, label: which}, number)
-                else:
-                    family.add_sample(series, {"model": model}, value)
+                for which, number in (value if isinstance(value, Mapping) else {(): value}).items():
+                    named = zip(names, [which] if isinstance(which, str) else which, strict=True)
+                    family.add_sample(series, {"model": model, **dict(named)}, number)
             yield family

@@ -82,8 +82,12 @@ class VersionEvent(Event, tag="version"):
 
 
 class AlarmEvent(Event, tag="alarm"):
-    """A table no longer fits the cases. `case` and `since` count learned cases."""
+    """A table no longer fits the cases. `case` and `since` count its key's learned cases.
 
+    A crash can repeat an event; `number` tells one alarm from another.
+    """
+
+    number: int
     variable: str
     case: int
     since: int

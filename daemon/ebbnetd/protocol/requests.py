@@ -52,9 +52,13 @@ class Status(Operation):
 
 
 class Set(Operation):
-    """Changes how the model learns. The settings may also stand beside `op`."""
+    """Changes how the model learns. The settings may also stand beside `op`.
+
+    `baseline` is the version whose frozen tables are scored beside the live ones.
+    """
 
     settings: dict[str, Any] = {}
+    baseline: Version | None = None
 
 
 class Pause(Operation):
@@ -145,7 +149,7 @@ def read_control(fields: object) -> Control:
             f"choose from {listing(list(OPERATIONS))}"
         )
     if op == "set" and "settings" not in fields:
-        ours = {"op", *Request.__struct_fields__}
+        ours = {"op", *Set.__struct_fields__}
         settings = {name: value for name, value in fields.items() if name not in ours}
         fields = {name: fields[name] for name in ours & fields.keys()} | {"settings": settings}
     control: Control = _convert(fields, OPERATIONS[op], f"{op} request")

@@ -5,43 +5,75 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from ebbnet import Snapshot
+from ebbnet.arrays import Floats
 from ebbnet.errors import InvalidSetting
 from ebbnet.model.names import quote
-from ebbnetd.protocol.requests import Operation, Pause, Resume, Rollback, Set, read_control
+from ebbnetd.protocol.requests import Operation, Pause, Rollback, Set, read_control
 from ebbnetd.service.keeper import Keeper
 from ebbnetd.service.ledger import Ledger
 from ebbnetd.service.recent_ids import RecentIds
 from ebbnetd.service.rollback import roll_back
 
-Change: TypeAlias = Set | Pause | Resume | Rollback
 # The `request`; one that comes from the settings file has `declared` or `ids`.
 Record: TypeAlias = dict[str, Any]
 
 
 def record_of(request: Operation) -> Record:
-    return {"request": msgspec.to_builtins(msgspec.structs.replace(request, reply_to=None))}
+    """Refuses, before anything is changed, what the journal could not store."""
+    try:
+        fields = msgspec.to_builtins(msgspec.structs.replace(request, reply_to=None))
+        msgspec.msgpack.encode(fields, order="sorted")
+    except (TypeError, OverflowError) as error:
+        raise InvalidSetting(
+            f"a request holds only names, text and numbers of up to 64 bits ({error})"
+        ) from None
+    return {"request": fields}
 
 
 def apply(record: Record, ledger: Ledger, keeper: Keeper) -> dict[str, Any]:
     """Makes the next version, or raises and changes nothing."""
     request = read_control(record["request"])
-    if request.key is not None and not isinstance(request, Rollback):
-        raise InvalidSetting("settings and pauses hold for all of a model's keys; leave out `key`")
-    if "declared" in record:
-        ledger.learners.replace_settings(record["declared"])
-        ledger.declared = record["declared"]
-    elif isinstance(request, Set):
-        ledger.learners.configure(request.settings)
+    ledger.learners.check_key(request.key)
+    if isinstance(request, Set):
+        _set(request, record, ledger, keeper)
     elif isinstance(request, Rollback):
         roll_back(ledger, keeper, request)
-    else:
+    elif request.key is None:
         ledger.paused = isinstance(request, Pause)
-    if record.get("ids", ledger.ids.capacity) != ledger.ids.capacity:
-        ledger.ids = RecentIds(record["ids"], ledger.ids.state()["oldest_first"])
+    else:
+        raise InvalidSetting("a pause holds for all of a model's keys; leave out `key`")
     ledger.version += 1
     result = {"version": ledger.version, "cases": ledger.learners.cases, "paused": ledger.paused}
     remember(request, result, ledger)
     return result
+
+
+def _set(request: Set, record: Record, ledger: Ledger, keeper: Keeper) -> None:
+    learners = ledger.learners
+    if request.baseline is not None and "baseline" not in record:
+        # The record keeps the tables, because their version may be gone by the time of a replay.
+        record["baseline"] = _tables_of(request.baseline, ledger, keeper)
+    if "declared" in record:
+        learners.engine.replace_settings(**record["declared"])
+        ledger.declared = record["declared"]
+    elif request.settings:
+        learners.configure(request.settings, request.key)
+    if "baseline" in record:
+        network, ledger.baseline = learners.network, request.baseline
+        learners.engine.set_baseline(
+            Snapshot(network, record["baseline"], network.experience, 0, 0)
+        )
+    if "ids" in record:
+        ledger.ids = RecentIds(record["ids"], ledger.ids.state()["oldest_first"])
+
+
+def _tables_of(version: int, ledger: Ledger, keeper: Keeper) -> Floats:
+    if ledger.learners.keyed:
+        raise InvalidSetting("a keyed model's baseline is always its start")
+    now = version == ledger.version
+    learners = ledger.learners if now else keeper.load(keeper.find(version)).learners
+    return learners.tables(version).snapshot(None).probabilities
 
 
 def remember(request: Operation, result: dict[str, Any], ledger: Ledger) -> None:

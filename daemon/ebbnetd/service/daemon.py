@@ -48,6 +48,7 @@ async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[D
     instruments.registry.register(ModelCollector(lambda: map(reading_of, [*services.values()])))
     async with AsyncExitStack() as stack:
         stack.callback(around.scheduler.close)
+        stack.callback(asyncio.create_task(health.beat()).cancel)
         folders = [
             stack.enter_context(
                 StateFolder(model.state, Holder(model.name, settings.broker, model.topics))

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from ebbnet.errors import ImpossibleEvidence
-from ebbnetd.protocol.replies import ControlEvent, Event, IncidentEvent, Reject, VersionEvent
+from ebbnet.monitors.alarms import Alarm
+from ebbnetd.protocol.replies import (
+    AlarmEvent,
+    ControlEvent,
+    Event,
+    IncidentEvent,
+    Reject,
+    VersionEvent,
+)
 from ebbnetd.service.ledger import Ledger
 from ebbnetd.service.once import Outcome
 from ebbnetd.service.outbox import reject
@@ -27,7 +35,7 @@ class Herald:
         self.quiet_up_to = self.said_up_to = 0
 
     def learned(
-        self, ledger: Ledger, before: int, batch: CaseBatch, outcome: Outcome
+        self, ledger: Ledger, before: int, batch: CaseBatch, outcome: Outcome, alarms: list[Alarm]
     ) -> dict[int, str]:
         """Returns why each impossible case was so, by its place in the batch."""
         notices: list[Reject | Event] = []
@@ -36,6 +44,8 @@ class Herald:
             if before + at >= self.quiet_up_to:
                 notices.append(rejected := self._impossible(ledger, batch.part(at, at + 1)))
                 reasons[at] = rejected.error.message
+        if ledger.version > self.quiet_up_to:
+            notices += [AlarmEvent(*self._stamp(ledger), **a._asdict()) for a in alarms]
         self._say(ledger, notices)
         return reasons
 
@@ -58,7 +68,7 @@ class Herald:
         (case,) = ledger.learners.network.vocabulary.decode(one.cases)
         if one.ids[0]:
             case["_id"] = one.ids[0]
-        error = ImpossibleEvidence("the case has probability zero under the network's tables")
+        error = ImpossibleEvidence(ledger.learners.explain(one))
         return reject(self._model, error, case, one.keys[0] if one.keys else None)
 
     def _say(self, ledger: Ledger, notices: list[Reject | Event]) -> None:

@@ -8,7 +8,7 @@ import asyncio
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 
@@ -96,7 +96,7 @@ class Intake:
                 ]
             )
             flushing = links.outbox.flush(REJECTS_WAIT_SECONDS)
-            asyncio.run_coroutine_threadsafe(flushing, self._loop).result()
+            wait([asyncio.run_coroutine_threadsafe(flushing, self._loop)], REJECTS_WAIT_SECONDS)
 
     def _expect_receipts(self, decoded: Decoded, batch: Batch) -> None:
         refused = [refusal.source for refusal in decoded.refusals]

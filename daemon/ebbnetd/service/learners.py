@@ -1,97 +1,125 @@
-"""A model's learner, as the rest of the service sees it."""
+"""A model's learner, keyed or not, behind one face."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
 
-from ebbnet import Learner, Network, Snapshot
+from ebbnet import KeyedLearner, Learner, Network, Snapshot
+from ebbnet.adaptation.keyed import KeyedView
 from ebbnet.arrays import Floats
 from ebbnet.errors import InvalidSetting
 from ebbnetd.store.journal import CaseBatch
 from ebbnetd.store.networks import with_counts
 
-# The engine's budget keeps any one case to about this.
+# The engine's budget keeps most cases of even the hardest networks under this.
 LONGEST_CASE_SECONDS = 0.05
 
 
 class Tables:
     """The tables of one version. Immutable, and safe on any thread."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self.cases = snapshot.cases
+    def __init__(self, frozen: Snapshot | KeyedView) -> None:
+        self._frozen = frozen
+        self.cases, self.version = frozen.cases, frozen.version
 
     def snapshot(self, key: str | None) -> Snapshot:
-        if key is not None:
-            raise InvalidSetting("the model is not keyed; leave out `key`")
-        return self._snapshot
+        if isinstance(self._frozen, Snapshot):
+            _refuse(key)
+            return self._frozen
+        if key is None:
+            raise InvalidSetting("the model is keyed; say which `key` is meant")
+        return self._frozen.snapshot(key)
 
 
 class Learners:
-    def __init__(self, learner: Learner) -> None:
-        self._learner = learner
-        self.network = learner.network
-        self.keyed = False
+    """`engine` has what both kinds share: scores, alarms, and the settings of the whole."""
+
+    def __init__(self, engine: Learner | KeyedLearner) -> None:
+        self.engine, self.network = engine, engine.network
+        self.keyed = isinstance(engine, KeyedLearner)
 
     @classmethod
-    def start(cls, network: Network, keyed: bool, settings: Mapping[str, Any]) -> "Learners":
-        return cls(Learner(network, **_checked(settings)))
+    def start(cls, network: Network, keyed: bool, settings: Mapping[str, Any]) -> Self:
+        return cls((KeyedLearner if keyed else Learner)(network, **settings))
 
     @classmethod
-    def restore(cls, network: Network, state: Mapping[str, Any]) -> "Learners":
-        return cls(Learner.restore(network, state["learner"]))
+    def restore(cls, network: Network, state: Mapping[str, Any]) -> Self:
+        return cls((KeyedLearner if state["keyed"] else Learner).restore(network, state["learner"]))
 
     def state(self) -> dict[str, Any]:
-        return {"keyed": self.keyed, "learner": self._learner.state()}
+        return {"keyed": self.keyed, "learner": self.engine.state()}
 
     @property
     def cases(self) -> int:
-        return self._learner.cases
+        return self.engine.cases
 
     @property
     def keys(self) -> list[str]:
-        return []
+        return self.engine.keys() if isinstance(self.engine, KeyedLearner) else []
 
     def learn(self, batch: CaseBatch) -> Floats:
-        return self._learner.learn(batch.cases)
+        if isinstance(self.engine, KeyedLearner):
+            return self.engine.learn(batch.cases, batch.keys or [])
+        return self.engine.learn(batch.cases)
+
+    def explain(self, one: CaseBatch) -> str:
+        if isinstance(self.engine, KeyedLearner):
+            return self.engine.explain(one.cases, *one.keys or ())
+        return self.engine.explain(one.cases)
 
     def tables(self, version: int) -> Tables:
-        return Tables(self._learner.snapshot(version))
+        if isinstance(self.engine, KeyedLearner):
+            return Tables(self.engine.view(version))
+        return Tables(self.engine.snapshot(version))
 
-    def configure(self, settings: Mapping[str, Any], keep_counts: bool = False) -> None:
-        counts = self._learner.state()
-        self._learner.configure(**_checked(settings))
-        if keep_counts:
-            self._combine(counts, self._learner)
+    def settings(self, key: str | None) -> dict[str, Any]:
+        if isinstance(self.engine, KeyedLearner) and key is not None:
+            return self.engine.settings_of(key)
+        return self.engine.settings
 
-    def replace_settings(self, settings: Mapping[str, Any]) -> None:
-        """Takes these settings and the defaults, and keeps the counts."""
-        self._combine(self._learner.state(), Learner(self.network, **_checked(settings)))
+    def check_key(self, key: str | None) -> None:
+        if not self.keyed:
+            _refuse(key)
 
-    def take_tables(self, other: "Learners", key: str | None) -> None:
+    def configure(self, settings: Mapping[str, Any], key: str | None) -> None:
+        if "key" in settings:
+            raise InvalidSetting("`key` is no setting; put it beside `op`")
+        self.engine.configure(**settings, **({} if key is None else {"key": key}))
+
+    def configure_keeping(
+        self, settings: Mapping[str, Any], key: str | None, keeps: Callable[[str | None], bool]
+    ) -> None:
+        """As `configure`, but the copies for which `keeps` holds keep their sample sizes."""
+        copies: Sequence[str | None] = self.keys if self.keyed else [None]
+        kept = list(filter(keeps, copies))
+        before = kept and self.restore(self.network, self.state())
+        self.configure(settings, key)
+        for copy in kept if before else ():
+            self.take_tables(before, copy)
+
+    def take_tables(self, other: Any, key: str | None) -> None:
         """Takes what `other` has learned, for one key or for all, and keeps the settings."""
-        self._combine(other._learner.state(), self._learner)
+        if isinstance(self.engine, KeyedLearner):
+            self.engine.take_tables(other.engine, None if key is None else [key])
+        else:
+            self.engine.take_tables(other.engine)
 
     def carried_over(
         self, network: Network, variables: list[str], settings: Mapping[str, Any]
-    ) -> "Learners":
+    ) -> Self:
         """A start for `network`, in which `variables` keep what has been learned of them."""
-        fresh = Learner(network, **_checked(settings)).snapshot()
-        carried = Learners(Learner(with_counts(fresh, self._learner.snapshot(), variables)))
-        carried.replace_settings(settings)
+        carried = self.start(network, self.keyed, settings)
+        old, new, fresh = self.engine, carried.engine, Learner(network, **settings).snapshot()
+        if isinstance(old, KeyedLearner) and isinstance(new, KeyedLearner):
+            for key in old.keys():  # noqa: SIM118 (not a dict)
+                new.put(key, with_counts(fresh, old.snapshot(key), variables))
+        elif isinstance(old, Learner) and isinstance(new, Learner):
+            new.take_tables(with_counts(fresh, old.snapshot(), variables))
         return carried
 
     def hardest_case_seconds(self) -> float:
         return min(self.network.prepare(None, {}).exact_ms / 1000, LONGEST_CASE_SECONDS)
 
-    def _combine(self, counts: dict[str, Any], settled: Learner) -> None:
-        settings = {name: settled.state()[name] for name in ("settings", "variables")}
-        self._learner = Learner.restore(self.network, counts | settings)
 
-
-def _checked(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The engine checks the rest; these would fail as Python's own errors."""
-    for name in settings.keys() & {"self", "network"}:
-        raise InvalidSetting(f"there is no setting {name!r}")
-    if not isinstance(settings.get("variables", {}), Mapping):
-        raise InvalidSetting("`variables` maps each variable's name to its own settings")
-    return settings
+def _refuse(key: str | None) -> None:
+    if key is not None:
+        raise InvalidSetting("the model is not keyed; leave out `key`")

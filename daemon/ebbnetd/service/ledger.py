@@ -36,6 +36,7 @@ class Ledger:
     version: int = 0
     position: int = 0
     paused: bool = False
+    baseline: int | None = None  # the version scored beside the live one, if not the start
     totals: Totals = field(default_factory=Totals)
     lineage: Lineage = field(default_factory=Lineage)
     # By request id: a checksum of the request, and its result.
@@ -87,4 +88,4 @@ class Ledger:
         self.position += sum(by)
 
 
-_PLAIN = ("declared", "version", "position", "paused", "applied")
+_PLAIN = ("declared", "version", "position", "paused", "baseline", "applied")

@@ -44,8 +44,11 @@ class Lineage:
         flags = within(self.shared, versions)
         for at, key in enumerate(keys if keys and self.own else ()):
             if key in self.own:
-                flags[at] = any(first <= versions[at] <= last for first, last in self.own[key])
+                flags[at] = self.leaves_out_one(versions[at], key)
         return flags
+
+    def leaves_out_one(self, version: int, key: str | None) -> bool:
+        return any(first <= version <= last for first, last in self.of(key))
 
 
 def within(ranges: Ranges | Ints, versions: Ints) -> Flags:

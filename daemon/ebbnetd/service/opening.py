@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import structlog
+
 from ebbnet import Network
 from ebbnet.model.names import listing
 from ebbnetd.protocol.requests import Set
@@ -18,6 +20,8 @@ from ebbnetd.settings import ModelSettings
 from ebbnetd.store.errors import Damaged, Mismatch, StateError
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.store.networks import differences, network_state, restore_network, unchanged_tables
+
+log = structlog.get_logger()
 
 Report = Callable[[str, str], None]
 
@@ -86,6 +90,8 @@ def recovered(ledger: Ledger, keeper: Keeper, report: Report) -> Writer:
 
 def follow_settings(writer: Writer, learning: dict[str, Any], ids: int) -> None:
     """Journals what has changed in the settings, so that a replay does not depend on them."""
+    if learning.get("ess") not in (None, writer.ledger.declared.get("ess")):
+        log.warning("ess_kept", detail="a restart keeps the sample sizes; use `ebbnet set --ess`")
     if learning != writer.ledger.declared:
         writer.change(record_of(Set(learning)) | {"declared": learning})
     if ids != writer.ledger.ids.capacity:
@@ -114,7 +120,7 @@ def _carry_over(writer: Writer, network: Network, model: ModelSettings) -> None:
     folder.copy_to(folder.path / f"until-version-{ledger.version}")
     unchanged = unchanged_tables(writer.keeper.network, network)
     ledger.learners = ledger.learners.carried_over(network, unchanged, model.learning)
-    ledger.declared, ledger.lineage = model.learning, Lineage()
+    ledger.declared, ledger.lineage, ledger.baseline = model.learning, Lineage(), None
     ledger.version += 1
     with folder.database.transaction():
         folder.archive.clear()

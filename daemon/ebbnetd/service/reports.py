@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ebbnet import Snapshot
+from ebbnet import Snapshot, intervals
 from ebbnet.errors import InvalidSetting
 from ebbnet.formats.networks import dumps
 from ebbnet.model.structure import Structure
@@ -14,6 +14,7 @@ from ebbnetd.service.library import Library
 
 # Even if every character needs escaping, a part fits in a default Kafka message.
 EXPORT_CHARACTERS = 150_000
+MOST_ALARMS = MOST_MONITORS = 20
 
 
 class Reports:
@@ -25,14 +26,25 @@ class Reports:
 
     def status(self, key: str | None) -> dict[str, Any]:
         view, tip = self._library.present(), self._folder.journal.tip
+        learners = view.learners
+        alarms = [alarm for alarm in learners.engine.alarms if key in (None, alarm.key)]
+        scores = learners.engine.scores().as_dict()
+        # Everything else that goes by the variable is in the metrics.
+        z = {name: score["z"] for name, score in scores.pop("variables").items()}
+        scores["z"] = dict(sorted(z.items(), key=lambda item: -abs(item[1]))[:MOST_MONITORS])
         return {
             "version": view.version,
             "cases": view.tables.cases if key is None else view.tables.snapshot(key).cases,
             "paused": view.paused,
             **view.outcomes(tip),
             "waiting": tip.position - view.position,
-            "keyed": False,
-            "variables": self._library.network.variables,
+            "keyed": learners.keyed,
+            "keys": len(learners.keys),
+            "variables": learners.network.variables,
+            "settings": learners.settings(key),
+            "scores": {**scores, "baseline": scores["baseline"] | {"version": view.baseline}},
+            "alarms": [alarm._asdict() for alarm in alarms[-MOST_ALARMS:]],
+            "uninformed": learners.engine.uninformed() if scores["cases"] else [],
         }
 
     def versions(self) -> dict[str, Any]:
@@ -46,13 +58,15 @@ class Reports:
     def table(self, request: Table) -> dict[str, Any]:
         snapshot = self._library.snapshot(request.key, request.version)
         name = snapshot.variables[snapshot.structure.index(request.variable)]
-        parents = snapshot.parents(name)
+        parents, (low, high) = snapshot.parents(name), intervals(snapshot, name)
         return _stamp(snapshot) | {
             "variable": name,
             "states": snapshot.states(name),
             "parents": {parent: snapshot.states(parent) for parent in parents},
             "table": snapshot.table(name).tolist(),
             "ess": snapshot.ess(name).tolist(),
+            "low": low.tolist(),
+            "high": high.tolist(),
         }
 
     def diff(self, request: Diff) -> dict[str, Any]:

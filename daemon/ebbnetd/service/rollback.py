@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,10 +66,11 @@ def _relearn(
                 wanted &= [other == key for other in record.keys or ()]
             learners.learn(record.where(wanted))
         elif "declared" in record:
-            learners.replace_settings(record["declared"])
+            learners.engine.replace_settings(**record["declared"])
         elif settings := record["request"].get("settings"):
             # Of a request that is left out, the settings stay and the sample sizes do not.
-            learners.configure(settings, keep_counts=any(within(lineage.of(key), versions)))
+            left_out = partial(lineage.leaves_out_one, int(versions[0]))
+            learners.configure_keeping(settings, record["request"].get("key"), left_out)
     return learners
 
 

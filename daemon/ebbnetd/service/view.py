@@ -2,24 +2,30 @@
 
 from typing import NamedTuple
 
-from ebbnetd.service.learners import Tables
+from ebbnetd.service.learners import Learners, Tables
 from ebbnetd.service.ledger import Ledger, Totals
 from ebbnetd.store.journal import Tip
 
 
 class View(NamedTuple):
-    """One version, immutable, for queries, control and metrics to read on any thread."""
+    """One version, for queries, control and metrics to read on any thread.
+
+    All is immutable but `learners`, whose scores, alarms and settings may be a little ahead.
+    """
 
     version: int
     position: int
     paused: bool
     totals: Totals
+    baseline: int | None
     tables: Tables
+    learners: Learners
 
     @classmethod
     def of(cls, ledger: Ledger) -> "View":
         tables = ledger.learners.tables(ledger.version)
-        return cls(ledger.version, ledger.position, ledger.paused, ledger.totals, tables)
+        place = ledger.version, ledger.position, ledger.paused
+        return cls(*place, ledger.totals, ledger.baseline, tables, ledger.learners)
 
     def outcomes(self, tip: Tip) -> dict[str, int]:
         """What became of every case, those refused before the journal included."""

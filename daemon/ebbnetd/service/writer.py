@@ -161,9 +161,11 @@ class Writer:
             reason = self._herald.lost(self.ledger, version)
             duplicate, reasons = np.zeros(count, np.bool_), dict.fromkeys(range(count), reason)
         else:
+            engine = self.ledger.learners.engine
+            raised = engine.alarm_count
             outcome = self.ledger.learn(run.batch)
-            duplicate = outcome.duplicate
-            reasons = self._herald.learned(self.ledger, version, run.batch, outcome)
+            duplicate, alarms = outcome.duplicate, engine.alarms_after(raised)
+            reasons = self._herald.learned(self.ledger, version, run.batch, outcome, alarms)
         self.receipts.count(run.start, duplicate, reasons)
 
     def _changed(self) -> None:

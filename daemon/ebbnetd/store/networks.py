@@ -1,11 +1,11 @@
 """The starting network as it is stored, and how another differs from it."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from ebbnet import Network, Node
+from ebbnet import Network, Node, Snapshot
 
 
 def network_state(network: Network) -> dict[str, Any]:
@@ -40,16 +40,14 @@ def differences(old: Network, new: Network) -> dict[str, list[str]]:
     return {what: names for what, names in found.items() if names}
 
 
-def with_counts(network: Network, learned: Network, variables: list[str]) -> Network:
-    """`network`, with the tables and sample sizes of `variables` taken from `learned`."""
-    taken = set(variables)
-    nodes = (
-        replace(network.node(name), table=learned.table(name), experience=learned.ess(name))
-        if name in taken
-        else network.node(name)
-        for name in network.variables
-    )
-    return Network(nodes, network.name)
+def with_counts(fresh: Snapshot, learned: Snapshot, variables: list[str]) -> Snapshot:
+    """`fresh`, with the tables and sample sizes of `variables` taken from `learned`."""
+    probabilities, experience = fresh.probabilities.copy(), fresh.experience.copy()
+    for name in variables:
+        variable = fresh.structure.index(name)
+        fresh.structure.table(probabilities, variable)[...] = learned.table(name)
+        fresh.structure.rows(experience, variable)[...] = learned.ess(name)
+    return Snapshot(fresh, probabilities, experience, learned.cases, learned.version)
 
 
 def _same_table(old: Network, new: Network, name: str) -> bool:

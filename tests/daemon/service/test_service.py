@@ -133,6 +133,7 @@ async def test_table_and_diff_agree_with_a_count_by_hand(daemon):
         {"op": "explode"},
         {"op": "set", "mss": "many"},
         {"op": "set", "self": 1},
+        {"op": "set", "mss": 10**30},
         {"op": "set", "variables": 3},
         {"op": "set", "variables": {"Rain": 3}},
         {"op": "export", "path": "x.net"},
