@@ -27,7 +27,7 @@ def test_a_sampled_file_teaches_what_its_cases_would(run, file, monkeypatch):
     assert learned("o.net") == learner.snapshot().probabilities.tolist()
     assert ebbnet.load("o.net").experience.tolist() == learner.snapshot().experience.tolist()
     assert report["learned"] == learner.cases
-    assert report["memories"][0]["log_loss"] == pytest.approx(-scores.sum() / learner.cases)
+    assert report["memories"][0]["mean_log_loss"] == pytest.approx(-scores.sum() / learner.cases)
 
 
 MIXED = """_id,smoker,Cancer,Either,time,_open
@@ -64,11 +64,20 @@ def test_rejects_and_repeats_follow_the_daemons_rules(run):
 def test_memories_are_scored_side_by_side(run):
     Path("c.csv").write_text("Smoker\nyes\nyes\n")
     line = "learn clinic.net c.csv --mode accumulating --compare fixed,2,accumulating --json"
-    losses = {m["memory"]: m["log_loss"] for m in json.loads(run(line).stdout)["memories"]}
+    losses = {m["memory"]: m["mean_log_loss"] for m in json.loads(run(line).stdout)["memories"]}
     assert list(losses) == ["accumulating", "fixed", "fading 2"]
     assert losses["fixed"] == pytest.approx(math.log(2))
     assert losses["accumulating"] == pytest.approx(-math.log(1 / 2 * 6 / 11) / 2)
     assert losses["fading 2"] == pytest.approx(-math.log(1 / 2 * 3.5 / 6) / 2)
+
+
+def test_a_target_is_scored_on_what_the_other_fields_predicted(run):
+    Path("c.csv").write_text("Smoker,Bronchitis\nyes,yes\nyes,no\n,no\n")
+    lines = run("learn clinic.net c.csv --mode fixed --target smoker").stdout.splitlines()
+    assert " ".join(lines[2].split()) == "memory log loss Smoker: log loss Brier accuracy"
+    chances = np.array([0.6 / 0.9, 0.4 / 1.1])
+    log_loss, _, accuracy = map(float, lines[3].split()[2:])
+    assert (log_loss, accuracy) == (round(-np.log(chances).mean(), 4), 0.5)
 
 
 @pytest.mark.parametrize("files", ["my.toml c.csv", "c.csv --config my.toml"])

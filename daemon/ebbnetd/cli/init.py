@@ -23,7 +23,8 @@ SETTINGS = """\
 
 [models.{name}]
 network = {network}
-mode = "fading"  # or "accumulating" or "fixed"; `ebbnet learn --compare` scores them
+targets = [{targets}]  # scored on every case, and what "auto" tunes its memory for
+mode = "auto"  # or "fading", "accumulating" or "fixed"; `ebbnet learn --compare` scores them
 # mss = 1000  # in fading mode, the most cases that a row remembers
 
 # Any variable can learn in its own way, and answer to other names:
@@ -94,7 +95,10 @@ def _model_name(path: Path) -> str:
 
 def _settings(proposal: "Proposal", name: str, network: Path) -> str:
     variable = _toml(proposal.network.variables[0])
-    return SETTINGS.format(name=name, network=_toml(network.name), variable=variable)
+    targets = _toml(proposal.target) if proposal.target else ""
+    return SETTINGS.format(
+        name=name, network=_toml(network.name), targets=targets, variable=variable
+    )
 
 
 def _toml(text: str) -> str:
@@ -114,7 +118,7 @@ def _show(proposal: "Proposal", cases: int, out: Path, config: Path) -> None:
     typer.echo()
     for line in (
         f"Wrote {config} and {out}, which has learned {cases:,} cases. Go on with later ones:",
-        f"  ebbnet learn {shlex.quote(str(config))} CASES --compare fixed,accumulating,100",
+        f"  ebbnet learn {shlex.quote(str(config))} CASES --compare fixed,accumulating,fading",
         f"  ebbnet serve --config {shlex.quote(str(config))}",
     ):
         typer.echo(printable(line))

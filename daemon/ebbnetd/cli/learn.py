@@ -39,9 +39,13 @@ def learn(
     mode: options.Mode = None,
     ess: options.Ess = None,
     mss: options.Mss = None,
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="VARIABLE", help="Also score how well this is predicted; may be repeated."),
+    ] = None,
     compare: Annotated[
         str,
-        Option(metavar="MEMORIES", help="Also score these modes and MSS values: fixed,100,1000."),
+        Option(metavar="MEMORIES", help="Also score these modes and MSS values: fixed,100,auto."),
     ] = "",
     rejects: Annotated[
         Path | None, Option(metavar="FILE", help="Write each reject here, as JSON Lines.")
@@ -61,7 +65,10 @@ def learn(
     if len(networks) > 1 or not (networks or config):
         raise InvalidSetting("give a network and one file of cases: ebbnet learn NETWORK CASES")
     settings = settings_in(*networks, config=config, name=name)
-    model, flags = settings.model(), {"mode": mode, "ess": ess, "mss": mss}
+    model, flags = (
+        settings.model(),
+        {"mode": mode, "ess": ess, "mss": mss, "targets": target or None},
+    )
     check_outputs([out, rejects], inputs=[cases])
     check_outputs([rejects], inputs=[*files, model.network, config or cases])
     if out:
@@ -112,20 +119,37 @@ def _show_doubts(lesson: "Lesson", other_fields: list[str]) -> None:
         say(f"ignored, as they are not variables: {listing(other_fields)}")
     if unnamed := [f"{name} ({uses:,})" for name, uses in (+lesson.unnamed_values).most_common()]:
         say(f"values with no state of their own were learned as {OTHER}: {listing(unnamed)}")
-    if approximate := lesson.learner.approximate_cases:
+    if approximate := lesson.learner.scores().approximate_cases:
         say(f"{approximate:,} cases were too costly to propagate exactly, and were approximated")
+    if lesson.counts["learned"] and (uninformed := lesson.learner.uninformed()):
+        say(f"the cases say nothing about the tables of {listing(uninformed)}")
 
 
 def _report(lesson: "Lesson") -> dict[str, Any]:
     memories = [
-        {"memory": memory, "log_loss": -lesson.log_scores[memory] / learner.cases}
+        {"memory": memory, **learner.scores().as_dict()}
         for memory, learner in lesson.learners.items()
     ]
-    return {**lesson.counts, "memories": memories}
+    alarms = [alarm._asdict() for alarm in lesson.learner.alarms]
+    count = lesson.learner.alarm_count
+    return {**lesson.counts, "memories": memories, "alarm_count": count, "alarms": alarms}
 
 
 def _show(report: dict[str, Any], out: Path | None) -> None:
     counts = (f"{report[outcome]:,} {outcome}" for outcome in ("learned", "duplicate", "rejected"))
     typer.echo(", ".join(counts) + (f"; saved {out}\n" if out else "\n"))
-    rows = [(memory["memory"], f"{memory['log_loss']:.4f}") for memory in report["memories"]]
-    show_rows([("memory", "log loss"), *rows])
+    heading = ["memory", "log loss"]
+    for target in report["memories"][0]["targets"]:
+        heading += [f"{target}: log loss", "Brier", "accuracy"]
+    show_rows([heading, *map(_score_row, report["memories"])])
+    if alarms := report["alarms"][-MOST_SHOWN:]:
+        typer.echo(f"\nDrift alarms, the last {len(alarms)} of {report['alarm_count']:,}:")
+        rows = [(alarm["variable"], alarm["case"], alarm["since"]) for alarm in alarms]
+        show_rows([("table", "raised at case", "changed near case"), *rows])
+
+
+def _score_row(scores: dict[str, Any]) -> list[str]:
+    means = [scores["mean_log_loss"]]
+    for target in scores["targets"].values():
+        means += [target["mean_log_loss"], target["mean_brier"], target["accuracy"]]
+    return [scores["memory"], *("-" if mean is None else f"{mean:.4f}" for mean in means)]

@@ -16,8 +16,6 @@ from ebbnetd.service.once import learn_once
 from ebbnetd.service.recent_ids import RecentIds
 from ebbnetd.store.journal import CaseBatch
 
-IMPOSSIBLE = "the case has probability zero under the network's tables"
-
 
 def with_memory(settings: Mapping[str, Any], memory: str) -> dict[str, Any]:
     """The settings under a mode's name, or fading with a number as the maximal sample size."""
@@ -40,7 +38,6 @@ class Lesson:
             except InvalidSetting as error:
                 raise InvalidSetting(f"in --compare, which also takes numbers: {error}") from None
         self.learner = next(iter(self.learners.values()))
-        self.log_scores = dict.fromkeys(self.learners, 0.0)
         self.counts = Counter(learned=0, duplicate=0, rejected=0)
         self.unnamed_values: Counter[str] = Counter()
         self._ids = RecentIds(ids)
@@ -75,15 +72,15 @@ class Lesson:
 
     def _learn(self, batch: CaseBatch) -> Floats:
         scores = [learner.learn(batch.cases) for learner in self.learners.values()]
-        for memory, own in zip(self.learners, scores, strict=True):
-            self.log_scores[memory] += float(own[np.isfinite(own)].sum())
         for variable, name, state in self._catch_alls:
             self.unnamed_values[name] += int((batch.cases.codes[:, variable] == state).sum())
         return scores[0]
 
     def _impossible(self, coded: Coded, row: int) -> Rejection:
-        (case,) = self.learner.network.vocabulary.decode(coded.batch.part(row, row + 1).cases)
-        return Rejection(int(coded.lines[row]), ImpossibleEvidence.code, IMPOSSIBLE, case)
+        one = coded.batch.part(row, row + 1).cases
+        (case,) = self.learner.network.vocabulary.decode(one)
+        reason = self.learner.explain(one)
+        return Rejection(int(coded.lines[row]), ImpossibleEvidence.code, reason, case)
 
 
 def _describe(settings: Mapping[str, Any]) -> str:

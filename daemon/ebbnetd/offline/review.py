@@ -72,7 +72,7 @@ def _findings(network: Network) -> Iterator[tuple[list[str], str]]:
     )
     yield (
         [name for name, own in rows.items() if ((own == 0).any(1) & (own.max(1) < 1)).any()],
-        "zeros are never learned away; if they only mean 'not seen yet', lift them",
+        "zeros are never learned away; if they only mean 'not seen yet', set lift_zeros",
     )
     yield (
         [
