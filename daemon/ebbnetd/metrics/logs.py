@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from contextlib import suppress
 
 import structlog
 
@@ -28,7 +29,7 @@ def configure_logs(level: str, style: str) -> None:
     structlog.configure(
         processors=[*stamps, *render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Logger(sys.stderr),
     )
     # The broker clients use the standard library's logging. Their debug lines can hold secrets.
     handler = logging.StreamHandler()
@@ -40,6 +41,15 @@ def configure_logs(level: str, style: str) -> None:
     logging.captureWarnings(True)
     # It logs ten errors a second in an outage, of which an incident tells once.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
+
+class _Logger(structlog.WriteLogger):
+    def msg(self, message: str) -> None:
+        # The log may be on the very disk that is full, which must not stop the daemon.
+        with suppress(OSError):
+            super().msg(message)
+
+    debug = info = warning = error = msg
 
 
 class Throttle:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,9 @@ class Herald:
     def changed(self, ledger: Ledger, request: dict[str, Any]) -> None:
         self._post([ControlEvent(*self._stamp(ledger), request)])
 
-    def stored(self, ledger: Ledger, reason: str) -> None:
-        self._post([VersionEvent(*self._stamp(ledger), reason)])
+    def stored(self, ledger: Ledger, reason: str) -> Callable[[], None]:
+        """The call to make once the ledger, as it is now, has been stored."""
+        return partial(self._post, [VersionEvent(*self._stamp(ledger), reason)])
 
     def _impossible(self, ledger: Ledger, one: CaseBatch) -> Reject:
         (case,) = ledger.learners.network.vocabulary.decode(one.cases)

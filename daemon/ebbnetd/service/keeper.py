@@ -1,5 +1,7 @@
 """Storing a ledger's checkpoints and versions, and getting versions back."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,22 +29,22 @@ class Keeper:
     def __init__(self, folder: StateFolder, network: Network) -> None:
         self.folder, self.network = folder, network
 
-    def checkpoint(self, ledger: Ledger) -> None:
-        state, cases = ledger.state(), ledger.learners.cases
-        with self.folder.database.transaction():
-            if ledger.duplicates:
-                self.folder.journal.add_duplicates(np.concatenate(ledger.duplicates))
-            self.folder.archive.save("checkpoint", state, ledger.version, ledger.position, cases)
-        ledger.duplicates.clear()
+    def checkpoint_of(self, ledger: Ledger) -> Callable[[], None]:
+        """Copies the ledger now. The call returned stores the copy, from any thread."""
+        state, place = ledger.state(), _place(ledger)
+        duplicates, ledger.duplicates = ledger.duplicates, []
 
-    def store_version(self, ledger: Ledger, reason: str, pinned: bool = False) -> bool:
-        """Whether the version is new to the archive."""
-        archive = self.folder.archive
-        if archive.find("version", ledger.version):
-            return False
-        place = ledger.version, ledger.position, ledger.learners.cases
-        archive.save("version", ledger.past(), *place, reason, pinned)
-        return True
+        def save() -> None:
+            if duplicates:
+                self.folder.journal.add_duplicates(np.concatenate(duplicates))
+            self.folder.archive.save("checkpoint", state, *place)
+
+        return save
+
+    def version_of(self, ledger: Ledger, reason: str, pinned: bool = False) -> Callable[[], None]:
+        """As `checkpoint_of`."""
+        save = self.folder.archive.save
+        return partial(save, "version", ledger.past(), *_place(ledger), reason, pinned)
 
     def prune(self, retention: Retention) -> None:
         """Keeps two checkpoints in case one is damaged, and the first while it can be replayed."""
@@ -68,3 +70,7 @@ class Keeper:
         state = self.folder.archive.load(stored)
         learners = Learners.restore(self.network, state["learners"])
         return Past(stored, learners, Lineage(**state["lineage"]))
+
+
+def _place(ledger: Ledger) -> tuple[int, int, int]:
+    return ledger.version, ledger.position, ledger.learners.cases

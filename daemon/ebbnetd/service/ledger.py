@@ -3,6 +3,7 @@
 It reads no clock, no file and no setting that is not itself a record.
 """
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -68,8 +69,8 @@ class Ledger:
         return {"learners": self.learners.state(), "lineage": vars(self.lineage)}
 
     def state(self) -> dict[str, Any]:
-        """What a checkpoint holds."""
-        plain = {name: getattr(self, name) for name in _PLAIN}
+        """What a checkpoint holds. Learning on changes none of it."""
+        plain = {name: copy(getattr(self, name)) for name in _PLAIN}
         return self.past() | plain | {"ids": self.ids.state(), "totals": self.totals._asdict()}
 
     @classmethod

@@ -8,7 +8,8 @@ from ebbnetd.service.keeper import Keeper
 from ebbnetd.service.learners import Tables
 from ebbnetd.service.view import View
 
-MOST_LOADED = 3
+# Enough for a diff. One version of a keyed model can take hundreds of megabytes.
+MOST_LOADED = 2
 
 
 class Library:

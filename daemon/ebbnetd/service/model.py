@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import structlog
@@ -100,7 +101,8 @@ def _recover(
     ledger, keeper = open_model(folder, network, model, retention.ids, links.report, carry_over)
     ebbnet.warm_up(network)
     herald = Herald(model.name, links.outbox.post, links.report)
-    writer = Writer(ledger, keeper, herald, retention, links.insist)
+    storing = ThreadPoolExecutor(1, f"{model.name} storer")
+    writer = Writer(ledger, keeper, herald, retention, links.insist, storing)
     checkpoint = ledger.version
     writer.recover()
     follow_settings(writer, model.learning, retention.ids)

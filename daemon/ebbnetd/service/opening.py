@@ -100,12 +100,10 @@ def follow_settings(writer: Writer, learning: dict[str, Any], ids: int) -> None:
 
 def begin(keeper: Keeper, ledger: Ledger) -> None:
     """Stores the first state of an empty archive."""
-    archive = keeper.folder.archive
-    place = ledger.version, ledger.position, ledger.learners.cases
     with keeper.folder.database.transaction():
-        archive.save("network", network_state(keeper.network))
-        archive.save("version", ledger.past(), *place, "start", pinned=True)
-        keeper.checkpoint(ledger)
+        keeper.folder.archive.save("network", network_state(keeper.network))
+        keeper.version_of(ledger, "start", pinned=True)()
+        keeper.checkpoint_of(ledger)()
 
 
 def _carry_over(writer: Writer, network: Network, model: ModelSettings) -> None:

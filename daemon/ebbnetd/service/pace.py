@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 
 SLICE_SECONDS = 0.02
 LONGEST_SLICE_SECONDS = 1.0
@@ -26,26 +25,18 @@ class Slices:
 
 
 class Chore:
-    """Something done after a change, but at most every `seconds`, and in `share` of the time."""
+    """Something wanted after a change, but at most every `seconds`, and in `share` of the time."""
 
-    def __init__(
-        self, action: Callable[[], object], seconds: float, share: float, latest: float = math.inf
-    ) -> None:
-        self._action, self._seconds, self._share, self._latest = action, seconds, share, latest
+    def __init__(self, seconds: float, share: float, latest: float = math.inf) -> None:
+        self._seconds, self._share, self._latest = seconds, share, latest
         self._next = time.monotonic() + seconds
         self.wanted = False
         self.cost = 0.0
 
-    def tend(self) -> float:
-        """Does the chore if it is due, and says in how many seconds to ask again."""
-        if self.wanted and time.monotonic() >= self._next:
-            self.do()
+    def seconds_until_due(self) -> float:
         return max(self._next - time.monotonic(), 0) if self.wanted else math.inf
 
-    def do(self) -> None:
-        start = time.monotonic()
-        self.wanted = False
-        self._action()
-        end = time.monotonic()
-        self.cost = end - start
-        self._next = end + min(max(self._seconds, self.cost / self._share), self._latest)
+    def done(self, started: float) -> None:
+        now = time.monotonic()
+        self.cost = now - started
+        self._next = now + min(max(self._seconds, self.cost / self._share), self._latest)

@@ -1,15 +1,18 @@
 """Stored states: the starting network, checkpoints to recover from, and past versions."""
 
 import time
+from collections.abc import Iterator
+from itertools import islice, repeat
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ebbnetd.store.database import Database
-from ebbnetd.store.packing import checksum, pack_parts
+from ebbnetd.store.packing import Buffer, checksum, pack_parts
 
 Kind: TypeAlias = Literal["network", "checkpoint", "version"]
 
 # Small enough that copying one does not hold up the other threads.
 PART_BYTES = 2**19
+PARTS_A_COMMIT = 8
 
 
 class Stored(NamedTuple):
@@ -51,18 +54,29 @@ class Archive:
         reason: str = "",
         pinned: bool = False,
     ) -> None:
-        """Replaces any state of the same kind and version."""
+        """Replaces any state of the same kind and version.
+
+        A large state takes many commits, so that the journal's can come between them. It has no
+        kind until the last, and what a crash leaves of it goes at the next save.
+        """
         parts = pack_parts(state)
-        size = sum(map(len, parts))
-        row = (kind, version, position, cases, time.time(), reason, pinned, size, checksum(parts))
+        size, check = sum(map(len, parts)), 0
+        pieces = _pieces([b"".join(parts)] if size <= PART_BYTES else parts)
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM states WHERE kind IS NULL")
+            insert = "INSERT INTO states VALUES (NULL, NULL, ?, ?, ?, ?, ?, ?, NULL, ?, NULL)"
+            row = (version, position, cases, time.time(), reason, pinned, size)
+            state_id = sql.execute(insert, row).lastrowid
+        while some := list(islice(pieces, PARTS_A_COMMIT)):
+            check = checksum(some, check)
+            with self._database.transaction() as sql:
+                sql.executemany(
+                    "INSERT INTO parts VALUES (NULL, ?, ?)", zip(repeat(state_id), some)
+                )
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM states WHERE kind = ? AND version = ?", (kind, version))
-            insert = "INSERT INTO states VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)"
-            state_id = sql.execute(insert, row).lastrowid
-            for part in [b"".join(parts)] if size <= PART_BYTES else parts:
-                for start in range(0, len(part), PART_BYTES):
-                    piece = memoryview(part)[start : start + PART_BYTES]
-                    sql.execute("INSERT INTO parts VALUES (NULL, ?, ?)", (state_id, piece))
+            update = "UPDATE states SET kind = ?, checksum = ? WHERE id = ?"
+            sql.execute(update, (kind, check, state_id))
 
     def load(self, stored: Stored) -> Any:
         """Raises `Damaged` unless every byte is as it was saved."""
@@ -85,3 +99,9 @@ class Archive:
         with self._database.transaction() as sql:
             for stored in states:
                 sql.execute("DELETE FROM states WHERE id = ?", (stored.id,))
+
+
+def _pieces(parts: list[Buffer]) -> Iterator[Buffer]:
+    for part in parts:
+        for start in range(0, len(part), PART_BYTES):
+            yield memoryview(part)[start : start + PART_BYTES]

@@ -165,10 +165,7 @@ class Journal:
         if len(runs):
             with self._database.transaction() as sql:
                 row = (int(runs[-1, 1]), *sealed(runs))
-                known = sql.execute("SELECT body FROM duplicates WHERE last = ?", row[:1])
-                # A replay can note the end of the same runs again.
-                if len(row[2]) > len((known.fetchone() or [b""])[0]):
-                    sql.execute("REPLACE INTO duplicates VALUES (?, ?, ?)", row)
+                sql.execute("REPLACE INTO duplicates VALUES (?, ?, ?)", row)
 
     def duplicates(self, after: int) -> list[Ints]:
         rows = self._database.rows("SELECT checksum, body FROM duplicates WHERE last > ?", after)

@@ -61,8 +61,8 @@ def unpack(data: Buffer) -> Any:
     return msgpack.unpackb(header, ext_hook=array, strict_map_key=False)
 
 
-def checksum(parts: Iterable[Buffer]) -> int:
-    value = 0
+def checksum(parts: Iterable[Buffer], value: int = 0) -> int:
+    """`value` is that of the parts before, if any."""
     for part in parts:
         value = zlib.crc32(part, value)
     return value

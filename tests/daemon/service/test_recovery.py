@@ -47,7 +47,7 @@ def test_crashes_change_no_bit_and_no_version(tmp_path, seed):
                     settings = chance.choice([{"mss": 20}, {"mss": 300}, {"ess": 7}])
                     changes.append((run.control("set", **settings)["cases"], settings))
                 elif step == "checkpoint":
-                    run.writer.keeper.checkpoint(run.writer.ledger)
+                    run.writer.keeper.checkpoint_of(run.writer.ledger)()
                     run.writer.keeper.prune(Retention(journal_mb=1e-6))
                 run.writer.tend()
                 earlier = shown.setdefault(run.writer.view.version, run.snapshot())

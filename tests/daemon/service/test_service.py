@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import threading
 
 import msgpack
 import pytest
@@ -171,3 +172,18 @@ async def test_a_backlog_stays_at_the_broker(tmp_path):
         await daemon.control("resume")
         await daemon.publish([])
         assert (await daemon.control("status"))["cases"] == 3000
+
+
+async def test_versions_are_stored_and_announced_while_learning_goes_on(tmp_path):
+    async with live(tmp_path, retention=Retention(version_seconds=0.01, ids=10)) as daemon:
+        archive, gate = daemon.service.writer.keeper.folder.archive, threading.Event()
+        save, saving = archive.save, []
+        archive.save = lambda *what: saving.append(what) or (gate.wait(30) and save(*what))
+        await daemon.publish(CASES[:1])
+        await until(lambda: saving)
+        assert (await daemon.publish(CASES[1:]))["learned"] == 299
+        assert not daemon.heard("events")
+        gate.set()
+        event = (await until(lambda: daemon.heard("events")))[0]
+        assert (event["event"], event["version"], event["reason"]) == ("version", 1, "periodic")
+        assert (await daemon.query(targets="Rain", version=1))["cases"] == 1

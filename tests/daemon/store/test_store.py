@@ -131,3 +131,16 @@ def test_a_change_of_states_changes_the_childrens_tables_too():
         "removed": ["Heat"],
         "changed": ["Sprinkler", "Grass"],
     }
+
+
+def test_a_save_that_is_cut_short_spares_the_state_before(folder):
+    folder.archive.save("checkpoint", {"numbers": np.arange(3)}, 7)
+    with folder.database.transaction() as sql:
+        sql.execute("PRAGMA max_page_count = 700")  # room for the first commit of parts only
+    with pytest.raises(CannotWrite):
+        folder.archive.save("checkpoint", {"numbers": np.zeros(2_000_000)}, 7)
+    (stored,) = folder.archive.all("checkpoint")
+    assert folder.archive.load(stored)["numbers"].tolist() == [0, 1, 2]
+    assert folder.database.rows("SELECT count(*) FROM parts") == [(9,)]
+    folder.archive.save("version", {}, 8)
+    assert folder.database.rows("SELECT count(*) FROM parts") == [(2,)]
