@@ -13,6 +13,7 @@ from ebbnet import Network, load, reword
 from ebbnet.errors import InvalidSetting
 from ebbnet.model.vocabulary import MISSING_WORDS
 from ebbnet.model.wording import split_wording
+from ebbnetd.fleet.settings import Fleet
 from ebbnetd.protocol.limits import MAX_TOPIC_LENGTH, Limits
 from ebbnetd.protocol.topics import Topics, check_model_name
 from ebbnetd.store.folder import DEFAULT_ROOT
@@ -57,6 +58,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     unready_after_loss_seconds: Annotated[float, Meta(ge=0)] = 10
     limits: Limits = Limits()
     retention: Retention = Retention()
+    fleet: Fleet | None = None
 
     def __post_init__(self) -> None:
         self.metrics_address()
@@ -98,6 +100,7 @@ def overridden(
     metrics: str | None = None,
     state: Path | None = None,
     keyed: bool = False,
+    role: str | None = None,
     **learning: object,
 ) -> Settings:
     """With the flags that were given, then with what the environment says of the broker."""
@@ -108,9 +111,13 @@ def overridden(
         changes = {"state": folder or model.state, "learning": model.learning | given}
         models.append(replace(model, keyed=model.keyed or keyed, **changes))
     address = replace(settings.broker, url=broker or settings.broker.url).with_environment()
-    return replace(
-        settings, models=tuple(models), broker=address, metrics=metrics or settings.metrics
-    )
+    fleet = settings.fleet
+    if role is not None:
+        fleet = _convert(msgspec.to_builtins(fleet or Fleet()) | {"role": role}, Fleet, "--fleet")
+    if fleet and not address.is_kafka:
+        raise InvalidSetting("a fleet runs on Kafka's consumer groups; give a kafka:// broker")
+    metrics = metrics or settings.metrics
+    return replace(settings, models=tuple(models), broker=address, metrics=metrics, fleet=fleet)
 
 
 def _read(table: dict[str, Any], folder: Path) -> Settings:

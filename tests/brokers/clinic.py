@@ -15,9 +15,14 @@ def patients(count, seed=0, smoking=0.2):
     return list(CLINIC.vocabulary.decode(ebbnet.Cases(codes)))
 
 
-def learned_offline(cases, **settings):
-    learner = ebbnet.Learner(CLINIC, **settings)
-    learner.learn(cases)
+def learned_offline(cases, changes=None):
+    """`changes` gives new settings by the number of cases that come before them."""
+    learner, done = ebbnet.Learner(CLINIC), 0
+    for count, settings in (changes or {}).items():
+        learner.learn(cases[done:count])
+        learner.configure(**settings)
+        done = count
+    learner.learn(cases[done:])
     return learner.snapshot()
 
 

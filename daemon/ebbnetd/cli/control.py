@@ -27,7 +27,8 @@ def status(
         reply = ask("status", key=key)
     if as_json:
         return show_json(reply)
-    show_rows(_status_lines(reply))
+    for part in reply.get("shards", [reply]):
+        show_rows([*([("shard", part["shard"])] if "shard" in part else []), *_status_lines(part)])
 
 
 def set_(

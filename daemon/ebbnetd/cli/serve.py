@@ -27,6 +27,10 @@ def serve(
     ess: options.Ess = None,
     mss: options.Mss = None,
     keyed: Annotated[bool, Option("--keyed", help="Keep one adapting copy for each key.")] = False,
+    fleet: Annotated[
+        str | None,
+        Option(metavar="ROLE", help="Share the work on Kafka, as a member, learner or replica."),
+    ] = None,
     carry_over: Annotated[
         bool,
         Option("--carry-over", help="Accept a changed network, keeping unchanged tables' counts."),
@@ -53,6 +57,7 @@ def serve(
         metrics=metrics,
         state=state,
         keyed=keyed,
+        role=fleet,
         mode=mode,
         ess=ess,
         mss=mss,

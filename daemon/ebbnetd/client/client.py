@@ -10,7 +10,7 @@ from typing import Any, Self
 from ebbnetd.client.channel import Channel, read
 from ebbnetd.client.parcels import CASES_A_MESSAGE
 from ebbnetd.client.publisher import Publisher, Tally
-from ebbnetd.client.replies import NoReply, Reply
+from ebbnetd.client.replies import NoReply, Reply, merged
 from ebbnetd.protocol.requests import DEFAULT_DEADLINE_MS
 from ebbnetd.protocol.topics import Topics
 from ebbnetd.transports import Broker, BrokerUnreachable, Incident, Message, connect, patiently
@@ -114,10 +114,16 @@ class Client:
         self._trouble = "" if incident.kind == "reconnected" else incident.message
 
     async def _ask(self, topic: str, fields: dict[str, Any]) -> Reply:
+        shards: dict[int, Reply] = {}
         async with contextlib.aclosing(self._replies(topic, fields)) as replies:
-            async for reply in replies:
-                last = reply
-        return last
+            while True:
+                reply = await anext(replies)
+                if "shards" in reply:
+                    shards[reply.shard] = reply
+                    if len(shards) == reply.shards:
+                        return merged([shards[number] for number in sorted(shards)])
+                elif reply.get("final", True):
+                    return reply
 
     async def _replies(self, topic: str, fields: dict[str, Any]) -> AsyncGenerator[Reply, None]:
         channel = self._channel
@@ -134,7 +140,7 @@ class Client:
             while True:
                 reply = await self._next(replies, request, max(deadline, 0) + 1, give_up)
                 yield reply.checked()
-                if reply.get("final", True):
+                if reply.get("final"):
                     return
         finally:
             channel.waiting.pop(name, None)

@@ -12,6 +12,8 @@ _ERRORS = {
         *(Overloaded, UnknownVersion),
     )
 }
+_ALIKE = ("id", "op", "model", "keyed", "variables", "settings")
+_COUNTS = ("cases", "learned", "duplicate", "rejected", "waiting", "keys")
 
 
 class NoReply(EbbnetError, TimeoutError):
@@ -43,3 +45,15 @@ class Reply(dict[str, Any]):
             return self
         code, message = self["error"]["code"], self["error"]["message"]
         raise _ERRORS[code](message) if code in _ERRORS else Refused(message, code)
+
+
+def merged(shards: list[Reply]) -> Reply:
+    """One reply from those of a fleet's shards. What is particular to each stays in `shards`."""
+    first = shards[0]
+    whole = Reply({name: first[name] for name in _ALIKE if name in first}, shards=shards)
+    whole |= {name: sum(shard[name] for shard in shards) for name in _COUNTS if name in first}
+    whole["version"] = max(shard.version for shard in shards)
+    whole["paused"] = any(shard.paused for shard in shards)
+    if "alarms" in first:
+        whole["alarms"] = [alarm for shard in shards for alarm in shard.alarms]
+    return whole

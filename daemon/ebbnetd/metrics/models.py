@@ -48,6 +48,7 @@ class Reading(NamedTuple):
 
     model: str
     values: Mapping[str, float | Mapping[Any, float]]
+    shard: int | None = None  # in a fleet
 
 
 class ModelCollector(Collector):
@@ -60,9 +61,10 @@ class ModelCollector(Collector):
             names = labels.split()
             family = Metric(f"ebbnet_{name}", meaning, kind)
             series = f"{family.name}_total" if kind == COUNTER else family.name
-            for model, values in readings:
+            for model, values, shard in readings:
+                whose = {"model": model} | ({} if shard is None else {"shard": str(shard)})
                 value = values.get(name, {})
                 for which, number in (value if isinstance(value, Mapping) else {(): value}).items():
                     named = zip(names, [which] if isinstance(which, str) else which, strict=True)
-                    family.add_sample(series, {"model": model, **dict(named)}, number)
+                    family.add_sample(series, whose | dict(named), number)
             yield family

@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ebbnetd.metrics.health import Health
 from ebbnetd.metrics.http import serving, standard_pages
 from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.metrics.logs import configure_logs
-from ebbnetd.metrics.models import ModelCollector
+from ebbnetd.metrics.models import ModelCollector, Reading
 from ebbnetd.service.model import ModelService, running
 from ebbnetd.service.readings import reading_of
 from ebbnetd.service.scheduler import Scheduler
@@ -45,7 +45,8 @@ async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[D
     instruments, services = Instruments(), dict[str, ModelService]()
     health = Health(instruments, settings.unready_after_loss_seconds)
     around = Surroundings(settings, instruments, health, Scheduler())
-    instruments.registry.register(ModelCollector(lambda: map(reading_of, [*services.values()])))
+    sources: list[Callable[[], Iterable[Reading]]] = [lambda: map(reading_of, [*services.values()])]
+    instruments.registry.register(ModelCollector(lambda: (r for read in sources for r in read())))
     async with AsyncExitStack() as stack:
         stack.callback(around.scheduler.close)
         stack.callback(asyncio.create_task(health.beat()).cancel)
@@ -63,17 +64,20 @@ async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[D
         log.info("starting", broker=settings.broker.address, metrics=f"http://{host}:{port}")
         transport = await _connect(settings, health, stack)
         health.connected = lambda: transport.connected
-        for model, network, folder in zip(settings.models, networks, folders, strict=True):
-            health.block("life", f"restoring and compiling {model.name}")
-            links = Links(model, transport, around)
-            service = await stack.enter_async_context(
-                running(model, network, folder, links, carry_over)
-            )
-            services[model.name] = service
-        await _listen(transport, list(services.values()))
+        health.block("life", "restoring and compiling")
+        if settings.fleet:
+            from ebbnetd.fleet.joining import joined
+
+            fleet = joined(networks, folders, transport, around, carry_over)
+            sources.append(await stack.enter_async_context(fleet))
+        else:
+            for model, network, folder in zip(settings.models, networks, folders, strict=True):
+                alone = running(model, network, folder, Links(model, transport, around), carry_over)
+                services[model.name] = await stack.enter_async_context(alone)
+            await _listen(transport, list(services.values()))
         health.unblock("life")
         stack.callback(health.block, "life", "stopping")
-        log.info("ready", models=list(services))
+        log.info("joining" if settings.fleet else "ready", models=[m.name for m in settings.models])
         yield Daemon(services, health, port)
 
 

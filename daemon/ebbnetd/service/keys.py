@@ -1,6 +1,6 @@
 """Which copy of a keyed model a message is for."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ebbnet.errors import EbbnetError, InvalidCase, TooLarge
 from ebbnetd.protocol.limits import MAX_KEY_LENGTH
@@ -17,6 +17,7 @@ class KeyReader:
     def __init__(self, prefix: str | None, known: Iterable[str], most: int) -> None:
         self._prefix, self._most = prefix, most
         self.known = set(known)
+        self.veto: Callable[[str], EbbnetError | None] = lambda _: None  # of a new key
 
     def read(self, batch: Batch) -> tuple[list[str], dict[int, EbbnetError]]:
         """Each message's key, and by their numbers the messages that must be refused."""
@@ -50,4 +51,4 @@ class KeyReader:
             return TooLarge(f"the key has more than {MAX_KEY_LENGTH} characters; shorten it")
         if count >= self._most:
             return TooLarge(f"the model already has {self._most:,} keys; raise limits.keys")
-        return None
+        return self.veto(key)

@@ -7,7 +7,7 @@ import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
-from aiokafka import AIOKafkaClient, TopicPartition, errors
+from aiokafka import AIOKafkaClient, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.conn import create_conn
 from aiokafka.protocol.metadata import MetadataRequest
@@ -167,6 +167,8 @@ async def stop(client: Any) -> None:
     with contextlib.suppress(*FAILURES):
         async with asyncio.timeout(2):
             await (client.stop() if hasattr(client, "stop") else client.close())
+    if isinstance(client, AIOKafkaProducer):  # which leaves this open if it could not flush
+        await client.client.close()
 
 
 def check_name(topic: str) -> None:

@@ -37,7 +37,7 @@ class Reader:
             **cluster.options,
         )
         self.positions: dict[TopicPartition, int] = {}
-        self._ends: dict[TopicPartition, int] = {}
+        self.ends: dict[TopicPartition, int] = {}
         self._looked_at = time.monotonic()
         self.failure: str | None = None
 
@@ -50,11 +50,11 @@ class Reader:
             with self._cluster.explaining(f"read {', '.join(self._topics)}"):
                 self._consumer.assign(partitions)
                 self._consumer.pause(*partitions)
-                self._ends = await self._consumer.end_offsets(partitions)
-                starts = self._ends
+                self.ends = await self._consumer.end_offsets(partitions)
+                starts = self.ends
                 if otherwise == "beginning":
                     starts = await self._consumer.beginning_offsets(partitions)
-            self._assign({p: known.get(p, starts[p]) for p in partitions})
+            self.seek({p: known.get(p, starts[p]) for p in partitions})
         except BaseException:
             await self.stop()
             raise
@@ -65,14 +65,14 @@ class Reader:
     @property
     def lag(self) -> int:
         return sum(
-            max(self._ends.get(p, 0), self._consumer.highwater(p) or 0, position) - position
+            max(self.ends.get(p, 0), self._consumer.highwater(p) or 0, position) - position
             for p, position in self.positions.items()
         )
 
     async def measure_lag(self) -> None:
         """Fetching keeps `lag` true; call this instead while not fetching."""
         with contextlib.suppress(*FAILURES):
-            self._ends = await self._consumer.end_offsets(list(self.positions))
+            self.ends = await self._consumer.end_offsets(list(self.positions))
 
     async def fetch(self, wait_ms: int = 500) -> dict[TopicPartition, list[Any]]:
         """Some records by partition, perhaps none. `positions` moves past them."""
@@ -96,27 +96,27 @@ class Reader:
         self.failure = None
         return dict(fetched)
 
-    async def _partitions(self) -> list[TopicPartition]:
-        partitions = await self._cluster.partitions(self._topics)
-        return [p for p in partitions if self._only is None or p.partition in self._only]
-
-    def _assign(self, positions: dict[TopicPartition, int]) -> None:
+    def seek(self, positions: dict[TopicPartition, int]) -> None:
         self.positions = positions
         self._consumer.assign(list(positions))
         for partition, position in positions.items():
             self._consumer.seek(partition, position)
 
+    async def _partitions(self) -> list[TopicPartition]:
+        partitions = await self._cluster.partitions(self._topics)
+        return [p for p in partitions if self._only is None or p.partition in self._only]
+
     async def _add_new_partitions(self) -> None:
         self._looked_at = time.monotonic()
         with contextlib.suppress(BrokerError):
             if new := set(await self._partitions()) - set(self.positions):
-                self._assign(self.positions | dict.fromkeys(new, 0))
+                self.seek(self.positions | dict.fromkeys(new, 0))
 
     async def _start_again(self, partitions: list[TopicPartition]) -> None:
         beginnings = await self._consumer.beginning_offsets(partitions)
-        self._ends |= await self._consumer.end_offsets(partitions)
+        self.ends |= await self._consumer.end_offsets(partitions)
         for partition in partitions:
-            wanted, first, end = (d[partition] for d in (self.positions, beginnings, self._ends))
+            wanted, first, end = (d[partition] for d in (self.positions, beginnings, self.ends))
             if first <= wanted <= end:
                 continue  # a new leader had not caught up
             cause = (
@@ -132,7 +132,7 @@ class Reader:
                 )
             )
             self.positions[partition] = first
-        self._assign(self.positions)
+        self.seek(self.positions)
 
     async def _recover(self, error: Exception) -> None:
         """Tries the same records again: aiokafka steps over some that it cannot read."""
@@ -144,7 +144,7 @@ class Reader:
             topics = ", ".join(self._topics)
             self._report(Incident("unreadable", f"cannot read on in {topics}: {error}"))
         await asyncio.sleep(1)
-        self._assign(self.positions)
+        self.seek(self.positions)
 
 
 def name_of(partition: TopicPartition) -> str:

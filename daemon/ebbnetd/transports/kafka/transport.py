@@ -26,8 +26,12 @@ MOST_UNSENT = 10_000
 class KafkaTransport(Transport):
     separator = "."
 
-    def __init__(self, broker: Broker, report: Callable[[Incident], None]) -> None:
+    def __init__(
+        self, broker: Broker, report: Callable[[Incident], None], only: Sequence[int] | None = None
+    ) -> None:
+        """With `only`, it reads just those partitions of any topic."""
         super().__init__(broker, report)
+        self._only = only
         self.cluster = Cluster(broker)
         self._quick = Writer(self.cluster, acks=1)
         self._sure = Writer(self.cluster, enable_idempotence=True, max_batch_size=1 << 18)
@@ -57,7 +61,7 @@ class KafkaTransport(Transport):
     async def stream(
         self, topics: Sequence[str], *, reader: str, offsets: Offsets, resuming: bool
     ) -> CaseStream:
-        records = Reader(self.cluster, topics, self._report)
+        records = Reader(self.cluster, topics, self._report, self._only)
         stream = KafkaStream(records)
         await stream.start(offsets, self._tasks)
         self._readers.append(records)
@@ -65,7 +69,7 @@ class KafkaTransport(Transport):
         return stream
 
     async def listen(self, topics: Sequence[str], deliver: Callable[[Message], None]) -> None:
-        reader = Reader(self.cluster, topics, self._report_unless_lost_requests)
+        reader = Reader(self.cluster, topics, self._report_unless_lost_requests, self._only)
         await reader.start({}, otherwise="end")
         self._readers.append(reader)
         self._tasks.start(self._deliver(reader, deliver))
