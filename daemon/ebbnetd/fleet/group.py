@@ -8,8 +8,8 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
-
 from aiokafka.errors import CommitFailedError
+
 from ebbnetd.transports import BrokerError, BrokerUnreachable, patiently
 from ebbnetd.transports.kafka.cluster import TIMEOUT_SECONDS, Cluster, stop
 
