@@ -39,12 +39,18 @@ def test_the_tree_that_made_the_cases_is_found(rng):
 
 
 def test_tables_are_counts_smoothed_towards_the_table_with_a_parent_fewer():
-    network = propose({"y": ["no", "no", "no", "yes"], "x": ["off", "off", "off", ""]}, "y").network
+    network = propose({"y": ["no", "no", "no", "yes"], "x": ["off", "off", "on", ""]}, "y").network
     assert network.table("y").tolist() == pytest.approx([5.5 / 9, 3.5 / 9])
-    assert network.states("x") == ("off", "(other)")
-    off = 5.5 / 8
-    assert network.table("x")[:, 0].tolist() == pytest.approx([(3 + 5 * off) / 8, off])
+    off = 4.5 / 8
+    assert network.table("x")[:, 0].tolist() == pytest.approx([(2 + 5 * off) / 8, off])
     assert network.ess("x").tolist() == [8, 5]
+
+
+def test_a_value_never_seen_says_nothing_of_the_target(rng):
+    label = rng.choice(["common", "rare"], 1000, p=[0.95, 0.05])
+    network = propose(texts(label=label, price=[3.5] * 1000, kind=label), "label").network
+    posterior = network.query(["label"], {"price": 4, "kind": "new"}).marginals["label"]
+    assert list(posterior.values()) == pytest.approx(network.table("label").tolist())
 
 
 def test_bins_are_round_and_about_equally_full(rng):

@@ -2,7 +2,19 @@
 
 import typer
 
-from ebbnetd.cli import check, control, demo, init, learn, publish, query, sample, serve, versions
+from ebbnetd.cli import (
+    check,
+    control,
+    demo,
+    init,
+    learn,
+    plot,
+    publish,
+    query,
+    sample,
+    serve,
+    versions,
+)
 from ebbnetd.cli.frame import Commands
 
 app = typer.Typer(
@@ -38,6 +50,7 @@ app.command()(init.init)
 app.command()(check.check)
 app.command()(learn.learn)
 app.command()(sample.sample)
+app.add_typer(plot.plot, name="plot")
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple, TypeAlias
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
@@ -23,21 +23,24 @@ class Page(NamedTuple):
     content_type: str = "text/plain; charset=utf-8"
 
 
-Pages: TypeAlias = Mapping[str, Callable[[], Page]]
+# By path. Each is made from the fields of the address's query.
+Pages: TypeAlias = dict[str, Callable[[Mapping[str, str]], Page]]
 
 
 def standard_pages(registry: CollectorRegistry, health: Health) -> Pages:
-    def readiness() -> Page:
+    def readiness(_: object) -> Page:
         obstacles = health.obstacles()
         lines = ["not ready", *obstacles] if obstacles else ["ready", *health.losses()]
         status = HTTPStatus.SERVICE_UNAVAILABLE if obstacles else HTTPStatus.OK
         return Page("".join(f"{line}\n" for line in lines).encode(), status)
 
-    def liveness() -> Page:
+    def liveness(_: object) -> Page:
         return Page(b"stuck\n", HTTPStatus.SERVICE_UNAVAILABLE) if health.stuck else Page(b"ok\n")
 
     return {
-        "/metrics": lambda: Page(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4),
+        "/metrics": lambda _: Page(
+            generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4
+        ),
         "/healthz": liveness,
         "/readyz": readiness,
     }
@@ -77,9 +80,11 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 10
 
     def do_GET(self) -> None:
-        pages = self.server.pages
-        make = pages.get(urlsplit(self.path).path)
-        page = make() if make else Page(f"try {', '.join(pages)}\n".encode(), HTTPStatus.NOT_FOUND)
+        pages, address = self.server.pages, urlsplit(self.path)
+        if address.path in pages:
+            page = pages[address.path](dict(parse_qsl(address.query)))
+        else:
+            page = Page(f"try {', '.join(pages)}\n".encode(), HTTPStatus.NOT_FOUND)
         try:
             self.send_response(page.status)
             self.send_header("Content-Type", page.content_type)

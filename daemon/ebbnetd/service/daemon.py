@@ -21,6 +21,7 @@ from ebbnetd.service.readings import reading_of
 from ebbnetd.service.scheduler import Scheduler
 from ebbnetd.service.surroundings import Links, Surroundings
 from ebbnetd.settings import Settings
+from ebbnetd.status import status_pages
 from ebbnetd.store.folder import Holder, StateFolder
 from ebbnetd.transports import BrokerUnreachable, Transport, connect, patiently
 from ebbnetd.transports.embedded import embedded_broker
@@ -58,9 +59,9 @@ async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[D
         ]
         health.block("life", "connecting to the broker")
         host, port = settings.metrics_address()
-        port = stack.enter_context(
-            serving(host, port, standard_pages(instruments.registry, health))
-        )
+        pages = stack.enter_context(status_pages(services, health))
+        pages |= standard_pages(instruments.registry, health)
+        port = stack.enter_context(serving(host, port, pages))
         log.info("starting", broker=settings.broker.address, metrics=f"http://{host}:{port}")
         transport = await _connect(settings, health, stack)
         health.connected = lambda: transport.connected

@@ -26,13 +26,21 @@ def smoothed_table(
 ) -> tuple[Floats, Floats]:
     """The table of the last of `family`, and its experience.
 
-    Each row starts from the table with one parent fewer, and the first of those from uniform.
+    Each row starts from the table with one parent fewer, and the first of those from uniform. A
+    state that never occurred is as likely in one row as in another: otherwise it would count as
+    strong evidence for whichever parent state is rarest.
     """
     *parents, child = family
     table = np.full(sizes[child], 1 / sizes[child])
+    seen = counts(codes, sizes, [child]) > 0
     for known in range(len(family)):
         guess = table[..., None, :] if known else table
         weights = counts(codes, sizes, [*parents[:known], child]) + PRIOR_CASES * guess
         experience = weights.sum(axis=-1)
         table = weights / experience[..., None]
+        if known:
+            scale = guess[..., seen].sum(-1, keepdims=True) / table[..., seen].sum(
+                -1, keepdims=True
+            )
+            table = np.where(seen, table * scale, guess)
     return table, experience

@@ -1,7 +1,6 @@
 """Networks as lines of text. `repr` gives the shortest digits that read back to the same bits."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 from ebbnet.formats.networks.extras import PROPERTY, Extras
 from ebbnet.formats.networks.net import ENDLESS
 from ebbnet.formats.networks.spelling import Spelled, bif_state, identifier, net_state, spell
+from ebbnet.model.layers import layers
 from ebbnet.model.network import Network
 
 GENIE_STYLE = (
@@ -147,12 +147,8 @@ def _join(numbers: Iterable[float], separator: str = " ") -> str:
 def _positions(network: Network) -> list[tuple[int, int]]:
     """Places in an editor's window, each variable below its parents."""
     structure = network.structure
-    depths = [0] * len(structure)
-    for variable in structure.order:
-        depths[variable] = max((depths[p] + 1 for p in structure.parents[variable]), default=0)
-    filled: Counter[int] = Counter()
-    positions = []
-    for depth in depths:
-        positions.append((40 + 140 * filled[depth], 40 + 100 * depth))
-        filled[depth] += 1
-    return positions
+    rows = layers(structure, range(len(structure)), widest=20)
+    places = {
+        v: (40 + 140 * x, 40 + 100 * y) for y, row in enumerate(rows) for x, v in enumerate(row)
+    }
+    return [places[variable] for variable in range(len(structure))]
