@@ -16,6 +16,7 @@ import ebbnet
 from ebbnetd.cli import app
 from ebbnetd.client import Client
 from ebbnetd.service import reports
+from tests.brokers.servers import free_port
 from tests.daemon.harness import GARDEN, Run, same_bits
 from tests.daemon.service.test_recovery import CASES, learned
 
@@ -131,3 +132,13 @@ def test_the_commands_on_a_stopped_folder(tmp_path, monkeypatch):
     assert "not stored" in command("export", "--version", 5, "--state", state, fails=True)
     assert "holds no model" in command("versions", "--state", "nowhere", fails=True)
     assert not (tmp_path / "nowhere").exists()
+
+
+def test_a_wrong_network_or_setting_is_refused_before_any_broker_is_tried(tmp_path):
+    with Run(tmp_path):
+        ebbnet.save(ebbnet.examples.chest_clinic(), tmp_path / "clinic.net")
+    flags = ("--state", tmp_path, "--broker", f"mqtt://127.0.0.1:{free_port()}")
+    for more, words in [((), "--carry-over"), (("--carry-over", "--mode", "x"), "mode cannot")]:
+        with Served(tmp_path / "clinic.net", *flags, *more) as served:
+            assert words in served.process.stderr.readline()
+            assert served.process.wait() == 1

@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import suppress
 
+import msgspec
 import structlog
 
 
@@ -23,7 +24,7 @@ def configure_logs(level: str, style: str) -> None:
     )
     json: list[structlog.typing.Processor] = [
         structlog.processors.format_exc_info,
-        structlog.processors.JSONRenderer(),
+        structlog.processors.JSONRenderer(_as_json),
     ]
     render = [text] if as_text else json
     structlog.configure(
@@ -41,6 +42,11 @@ def configure_logs(level: str, style: str) -> None:
     logging.captureWarnings(True)
     # It logs ten errors a second in an outage, of which an incident tells once.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
+
+def _as_json(entry: object, **_: object) -> str:
+    """The standard library would write `Infinity`, which is not JSON."""
+    return msgspec.json.encode(entry, enc_hook=repr).decode()
 
 
 class _Logger(structlog.WriteLogger):

@@ -25,6 +25,8 @@ from ebbnetd.protocol.limits import MAX_BATCH_VALUES, MAX_ID_LENGTH, Limits
 from ebbnetd.protocol.shapes import ReceiptRequest, Table, receipt_request, unwrap
 
 NO_ID = ""
+# Few enough to stay in the processor's cache, and for no one step to keep a query waiting.
+ROWS_AT_ONCE = 500
 
 
 class EmptyCase(InvalidCase):
@@ -89,12 +91,12 @@ class CaseDecoder:
     ) -> Decoded:
         """Never raises on bad input. The messages numbered in `barred` are refused unread."""
         self._layout.refresh()
-        draft, decoders = _Draft(), self._layout.decoders
+        draft, decoders, most_bytes = _Draft(), self._layout.decoders, self._most_bytes
         for source, payload in enumerate(payloads):
             try:
                 if barred and source in barred:
                     raise barred[source]
-                check_size(payload, self._most_bytes, "message_bytes")
+                check_size(payload, most_bytes, "message_bytes")
                 try:
                     draft.structs[source * _PLACES] = decoders[encoding_of(payload)](payload)
                 except UNREADABLE:
@@ -102,9 +104,9 @@ class CaseDecoder:
             except EbbnetError as error:
                 draft.refusals.append(Refusal(source, error, payload, whole=True))
                 _note_receipt(draft, source, receipt_request(payload))
-        if draft.structs:
-            rows = list(map(msgspec.structs.astuple, draft.structs.values()))
-            self._read_rows(draft, self._layout.fields, rows, list(draft.structs))
+            if len(draft.structs) >= ROWS_AT_ONCE:
+                self._read_structs(draft)
+        self._read_structs(draft)
         self._read_singles(draft)
         return _finish(draft, self._width)
 
@@ -129,6 +131,14 @@ class CaseDecoder:
                     draft.singles[place] = decode(bytes(case), encoding)
                 except EbbnetError as error:
                     draft.refusals.append(Refusal(source, error, bytes(case)))
+            if len(draft.structs) >= ROWS_AT_ONCE:
+                self._read_structs(draft)
+
+    def _read_structs(self, draft: _Draft) -> None:
+        if draft.structs:
+            rows = list(map(msgspec.structs.astuple, draft.structs.values()))
+            self._read_rows(draft, self._layout.fields, rows, list(draft.structs))
+            draft.structs.clear()
 
     def _read_table(self, draft: _Draft, source: int, table: Table) -> None:
         (names, rows), first = table, source * _PLACES
@@ -142,8 +152,9 @@ class CaseDecoder:
             misfits = (row for row, fit in zip(rows, fits, strict=True) if not fit)
             draft.refusals += [Refusal(source, error, row) for row in misfits]
             rows, places = list(compress(rows, fits)), list(compress(places, fits))
-        if rows:
-            self._read_rows(draft, names, rows, places)
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some = slice(start, start + ROWS_AT_ONCE)
+            self._read_rows(draft, names, rows[some], places[some])
 
     def _read_rows(
         self, draft: _Draft, names: list[str], rows: list[Any], places: list[int]
@@ -248,12 +259,10 @@ def _note_receipt(draft: _Draft, source: int, request: ReceiptRequest) -> None:
 
 def _finish(draft: _Draft, width: int) -> Decoded:
     ids, places = draft.ids, np.array(draft.places, np.int64)
-    if len(draft.codes) == 1:
-        codes = draft.codes[0]
-    else:
-        order = np.argsort(places, kind="stable")
-        codes = np.concatenate([np.empty((0, width), np.int32), *draft.codes])[order]
-        ids, places = list(map(ids.__getitem__, order.tolist())), places[order]
+    codes = np.concatenate([np.empty((0, width), np.int32), *draft.codes])
+    if (np.diff(places) < 0).any():
+        order = np.argsort(places)
+        codes, places, ids = codes[order], places[order], list(map(ids.__getitem__, order.tolist()))
     cases = Cases(codes, np.array(draft.likelihoods, np.float64))
     sources = (places // _PLACES).tolist()
     refusals = sorted(draft.refusals, key=lambda refusal: refusal.source)

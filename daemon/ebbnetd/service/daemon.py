@@ -17,6 +17,7 @@ from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.metrics.logs import configure_logs
 from ebbnetd.metrics.models import ModelCollector, Reading
 from ebbnetd.service.model import ModelService, running
+from ebbnetd.service.opening import check_model
 from ebbnetd.service.readings import reading_of
 from ebbnetd.service.scheduler import Scheduler
 from ebbnetd.service.surroundings import Links, Surroundings
@@ -57,6 +58,8 @@ async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[D
             )
             for model in settings.models
         ]
+        for model, network, folder in zip(settings.models, networks, folders, strict=True):
+            check_model(folder, network, model, carry_over)
         health.block("life", "connecting to the broker")
         host, port = settings.metrics_address()
         pages = stack.enter_context(status_pages(services, health))

@@ -6,6 +6,8 @@ from typing import Any
 import structlog
 
 from ebbnet import Network
+from ebbnet.adaptation.settings import Settings
+from ebbnet.errors import EbbnetError, InvalidSetting
 from ebbnet.model.names import listing
 from ebbnetd.protocol.requests import Set
 from ebbnetd.service.changes import record_of
@@ -35,13 +37,12 @@ def open_model(
     carry_over: bool = False,
 ) -> tuple[Ledger, Keeper]:
     """The ledger to recover from. With `carry_over`, another network may replace the stored one."""
-    fresh = Learners.start(network, model.keyed, model.learning)
+    check_model(folder, network, model, carry_over)
     if not folder.archive.all("network"):
+        fresh = Learners.start(network, model.keyed, model.learning)
         begin(Keeper(folder, network), Ledger(fresh, RecentIds(ids), model.learning))
     stored = stored_network(folder)
-    changed = differences(stored, network)
-    if changed and not carry_over:
-        raise Mismatch(_mismatch(folder, model, changed, len(unchanged_tables(stored, network))))
+    changed = carry_over and differences(stored, network)
     keeper = Keeper(folder, stored if changed else network)
     ledger = last_checkpoint(keeper, report)
     if ledger.learners.keyed != model.keyed:
@@ -54,6 +55,21 @@ def open_model(
         keeper = Keeper(folder, network)
         ledger = last_checkpoint(keeper, report)
     return ledger, keeper
+
+
+def check_model(
+    folder: StateFolder, network: Network, model: ModelSettings, carry_over: bool
+) -> None:
+    """Raises what can be found wrong at once, with no broker and no kernel."""
+    try:
+        Settings(network.structure, {}, model.learning)
+    except EbbnetError as error:
+        raise InvalidSetting(f"in the settings of {model.name}: {error}") from None
+    if folder.archive.all("network") and not carry_over:
+        stored = stored_network(folder)
+        if changed := differences(stored, network):
+            unchanged = len(unchanged_tables(stored, network))
+            raise Mismatch(_mismatch(folder, model, changed, unchanged))
 
 
 def stored_network(folder: StateFolder) -> Network:

@@ -195,3 +195,15 @@ def test_no_payload_raises(value, place, noise):
         decoded = adapting.decode(payloads)
         assert decoded.cases.codes.shape == (len(decoded.ids), 4)
         assert all(str(refusal.error) for refusal in decoded.refusals)
+
+
+def test_long_batches_keep_their_order_around_odd_cases(encode):
+    cases = [
+        {"Rain": "maybe" if n % 333 == 0 else [True, "no"][n % 7 > 0], "_id": n}
+        for n in range(1500)
+    ]
+    table = {"_columns": ["Rain", "_id"], "_rows": [list(case.values()) for case in cases]}
+    for payloads in (list(map(encode, cases)), [encode(cases)], [encode(table)]):
+        decoded, kept = decoder().decode(payloads), [n for n in range(1500) if n % 333]
+        assert decoded.ids == list(map(str, kept))
+        assert decoded.cases.codes[:, 0].tolist() == [int(n % 7 > 0) for n in kept]
