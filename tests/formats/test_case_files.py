@@ -167,6 +167,14 @@ def test_an_endless_line_is_refused(read):
         read(gzip.compress(b"A,B\n" + b"x" * (24 << 20), 1))
 
 
+def test_a_list_on_one_line_is_bound_only_by_the_limit_on_lists(read, monkeypatch):
+    contents = "[" + ",".join(['{"a": "%s"}' % ("x" * 20_000)] * 1000) + "]"
+    assert len(read(contents)[0]) == 1000
+    monkeypatch.setattr("ebbnet.formats.cases.source.MAX_DOCUMENT_BYTES", 4 << 20)
+    with pytest.raises(TooLarge, match="more than 4 MiB; write it as JSON Lines"):
+        read(contents)
+
+
 def test_a_pipe_gives_its_cases_as_they_come(monkeypatch):
     reading, writing = os.pipe()
     with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as producer:

@@ -1,5 +1,8 @@
 """The `ebbnet` command. Commands import what they need when run, so that `--help` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from ebbnetd.cli import (
@@ -54,4 +57,6 @@ app.add_typer(plot.plot, name="plot")
 
 
 def main() -> None:
+    # Collecting numba's objects on the way out would add a third to a short command's time.
+    atexit.register(gc.freeze)
     app()

@@ -95,9 +95,9 @@ def _arc(start: Spot, end: Spot, lanes: list[tuple[float, float, int]], near: bo
         if start[1] < y < end[1]:
             straight = float(np.interp(y, (way[-1][1], end[1]), (way[-1][0], end[0])))
             x = left + ACROSS * round((straight - left) / ACROSS)
-            if not left <= straight <= left + ACROSS * count:
-                x = straight
-            way.append((x + float(np.clip((end[0] - x) / 40, -4, 4)), y))
+            x += float(np.clip((end[0] - x) / 40, -4, 4))
+            in_the_clear = not left <= way[-1][0] <= left + ACROSS * count
+            way.append((way[-1][0] if in_the_clear else x, y))
     way.append(end)
     way[0], way[-1] = _leaning(start, way[1]), _leaning(end, way[-2])
     path = f"M{way[0][0]:g} {way[0][1]:g}"

@@ -58,7 +58,10 @@ class FindingReader:
         edges, names = self._node.edges, self._states.exact
         if edges is None or not set(map(type, values)) <= {str, float, int}:
             return np.full(len(values), UNREAD, np.int32)
-        numbers = np.fromiter(map(as_number, values), np.float64, len(values))
+        try:
+            numbers = np.array(values, np.float64)
+        except (ValueError, OverflowError):
+            numbers = np.fromiter(map(as_number, values), np.float64, len(values))
         named = np.isin(numbers, list(map(as_number, names)))
         within = (edges[0] <= numbers) & (numbers <= edges[-1]) & ~named
         states = np.searchsorted(self._cuts, numbers, side="right")

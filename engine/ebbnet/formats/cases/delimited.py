@@ -97,9 +97,13 @@ class _Splitter:
         return (self._without_unnamed(table) if len(self._named) < width else table), size
 
     def _texts(self, block: bytes, values: Ints) -> list[str]:
-        spans = zip(values[:, START].tolist(), values[:, END].tolist(), strict=True)
+        spans = map(slice, values[:, START].tolist(), values[:, END].tolist())
         try:
-            texts = [block[start:end].decode().strip() for start, end in spans]
+            if block.isascii():
+                cells = map(block.decode().__getitem__, spans)
+            else:
+                cells = map(bytes.decode, map(block.__getitem__, spans))
+            texts = list(map(str.strip, cells))
         except UnicodeDecodeError as error:
             line = self.line + block.count(b"\n", 0, block.index(error.object))
             raise not_text(f"line {line}") from None

@@ -8,9 +8,8 @@ import msgspec
 from ebbnet.errors import InvalidCase
 from ebbnet.formats.cases.batches import Records
 from ebbnet.formats.cases.header import OPENING_LINES
-from ebbnet.formats.cases.source import Source, not_text
+from ebbnet.formats.cases.source import BLOCK_BYTES, Source, not_text
 
-MAX_DOCUMENT_BYTES = 256 << 20
 BATCH_CASES = 10_000
 REMARK = re.compile(rb"\s*+(?://|#|```)[^\n]*+\n")
 OBJECT = re.compile(rb'(?:%b)*+\s*\{\s*(["}]|$)' % REMARK.pattern)
@@ -19,7 +18,7 @@ SPREAD_OBJECT = re.compile(rb"\s*\{[ \t]*[\r\n]")
 
 
 def is_json(source: Source) -> bool:
-    opening = source.opening(lines=1)
+    opening = source.opening(lines=1, size=BLOCK_BYTES)
     if REMARK.match(opening):
         opening = source.opening(OPENING_LINES)
     return bool(OBJECT.match(opening) or LIST.match(opening))
@@ -49,9 +48,7 @@ def _lines(source: Source) -> Iterator[Records]:
 
 
 def _document(source: Source) -> Iterator[Records]:
-    while not source.ended:
-        source.more(1, MAX_DOCUMENT_BYTES)
-    text = source.pending
+    text = source.rest()
     try:
         cases = msgspec.json.decode(text, type=list[msgspec.Raw])
     except (msgspec.DecodeError, RecursionError) as error:

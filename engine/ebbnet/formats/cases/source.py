@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import math
 import re
 from collections.abc import Iterator
 from typing import IO, cast
@@ -11,6 +12,7 @@ from ebbnet.formats.files import unzipped
 
 BLOCK_BYTES = 1 << 21
 MAX_LINE_BYTES = 16 << 20
+MAX_DOCUMENT_BYTES = 256 << 20
 
 
 def not_text(where: str, encoding: str = "UTF-8") -> InvalidCase:
@@ -41,24 +43,36 @@ class Source:
         self._encoding = encoding
         self._blocks = self._read() if utf8 else self._recode()
 
-    def opening(self, lines: int) -> bytes:
-        """The start of the text: `lines` lines or more, if there are as many."""
+    def opening(self, lines: int, size: float = math.inf) -> bytes:
+        """The start of the text: at least `lines` lines or `size` bytes, if there are as many."""
         enough = re.compile(rb"\s*+(?:[^\r\n]*+(?:\r?\n|\r(?=[^\n]))){%d}" % lines)
-        while not self.ended and not enough.match(self.pending):
+        while not self.ended and len(self.pending) < size and not enough.match(self.pending):
             self.more(line=1)
             self.pending = self.pending.removeprefix(codecs.BOM_UTF8)
         return self.pending
 
-    def more(self, line: int, limit: int = MAX_LINE_BYTES) -> None:
+    def more(self, line: int) -> None:
         """Add a block to `pending`, which starts on `line`."""
-        if len(self.pending) > limit:
+        if len(self.pending) > MAX_LINE_BYTES:
             raise TooLarge(
-                f"line {line}: a case runs on for more than {limit >> 20} MiB; "
+                f"line {line}: a case runs on for more than {MAX_LINE_BYTES >> 20} MiB; "
                 "put one case on each line, and close any open quote"
             )
         block = next(self._blocks, None)
         self.ended = block is None
         self.pending += block or b""
+
+    def rest(self) -> bytes:
+        """All that has not been used, for a JSON list, which cannot be read in parts."""
+        text = bytearray(self.pending)
+        for block in self._blocks:
+            text += block
+            if len(text) > MAX_DOCUMENT_BYTES:
+                raise TooLarge(
+                    f"the list holds more than {MAX_DOCUMENT_BYTES >> 20} MiB; "
+                    "write it as JSON Lines, which has no such limit"
+                )
+        return bytes(text)
 
     def _read(self) -> Iterator[bytes]:
         stream = unzipped(self._file)
