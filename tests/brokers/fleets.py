@@ -59,19 +59,21 @@ def kill_with_its_disk(daemon):
     shutil.rmtree(daemon.state, ignore_errors=True)
 
 
-async def upset(daemons, faults, seed):
-    """`faults` are "kill", "pause" and "stop". A daemon that ends comes back with an empty disk."""
+async def upset(daemons, broker, faults, seed):
+    """Each fault is "kill", "stop", "pause" or "broker". A daemon that ends loses its disk."""
     chance = random.Random(seed)
     for fault in faults:
         await asyncio.sleep(chance.uniform(0, 3))
-        daemon = chance.choice([d for d in daemons if shards_of(d)] or daemons)
-        if fault == "pause":
+        owners = await until(lambda: list(filter(shards_of, daemons)), seconds=90, every=0.1)
+        assert all(daemon.process.poll() is None for daemon in daemons), "a daemon has given up"
+        daemon = chance.choice(owners)
+        if fault == "broker":
+            await asyncio.to_thread(broker.restart)
+        elif fault == "pause":
             daemon.process.send_signal(signal.SIGSTOP)
             await asyncio.sleep(SESSION_SECONDS * chance.uniform(0.5, 2.5))
             daemon.process.send_signal(signal.SIGCONT)
-            continue
-        if fault == "stop":
-            await daemon.ready()
-            assert await daemon.stop() == 0, daemon.log
-        kill_with_its_disk(daemon)
-        daemon.launch()
+        else:
+            assert fault == "kill" or await daemon.stop() == 0, daemon.log[-3000:]
+            kill_with_its_disk(daemon)
+            daemon.launch()

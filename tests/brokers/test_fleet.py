@@ -84,7 +84,7 @@ async def test_members_share_the_keys_and_lose_no_case(fleet, asker, broker):
         async with load:
             await asyncio.gather(members.join(), members.join())
             await members.settled(members.daemons, shards=4)
-            await upset(members.daemons, ["kill", "pause", "stop"], seed=4)
+            await upset(members.daemons, broker, ["kill", "pause", "stop"], seed=4)
         for key in KEYS:
             await asker.publish([last := {"Asia": "no"}], key=key, patience=90)
         await members.settled(members.daemons, shards=4)

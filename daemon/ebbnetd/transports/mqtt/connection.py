@@ -15,6 +15,9 @@ from ebbnetd.transports.interface import BrokerError, BrokerUnreachable, Message
 from ebbnetd.transports.mqtt import internals
 from ebbnetd.transports.mqtt.options import client_for, explain, properties_of
 
+# How long parsing may keep the event loop from a query.
+TURN_SECONDS = 0.00025
+
 
 class Connection:
     """With a `session` name the broker keeps our messages while we are away."""
@@ -37,26 +40,27 @@ class Connection:
         self._paho.on_connect = self._on_connect
         self._aiomqtt_on_disconnect: Any = self._paho.on_disconnect
         self._paho.on_disconnect = self._on_disconnect
-        self._greeting: asyncio.Timeout | None = None
+        self._unanswered: asyncio.Future[None] = self._loop.create_future()
+        self._answered = False
         self._unconfirmed: dict[int, asyncio.Future[str | None]] = {}
         self._read_ahead: internals.ReadAhead | None = None
         self.paused = False
+        self._reading = self._more_to_read = False
         self._fault = ""
         self.session_present = False
 
     async def __aenter__(self) -> Self:
+        entering = asyncio.create_task(self._client.__aenter__())
         try:
-            async with asyncio.timeout(None) as self._greeting:
-                await self._client.__aenter__()
-        except BaseException as error:
+            await self._enter(entering)
+        except BaseException:
+            entering.cancel()
+            await asyncio.gather(entering, return_exceptions=True)
             internals.hang_up(self._paho)
-            if isinstance(error, aiomqtt.MqttError | TimeoutError):
-                raise explain(self._address, error) from None
             raise
-        finally:
-            self._greeting = None
         if self._paho.socket():
             self._read_ahead = internals.ReadAhead(self._paho)
+            self._paho.on_socket_register_write = self._write_soon
             self.resume()
         self._ended = asyncio.create_task(self._until_the_end())
         return self
@@ -102,15 +106,49 @@ class Connection:
 
     def resume(self) -> None:
         if self._read_ahead and self._paho.socket():
-            self._loop.add_reader(self._read_ahead.fileno(), self._read, self._read_ahead)
+            self._loop.add_reader(self._read_ahead.fileno(), self._on_readable, self._read_ahead)
             self.paused = False
 
     def acknowledge(self, packet_ids: Sequence[int]) -> None:
         if packet_ids and self._paho.socket():
             internals.acknowledge(self._paho, packet_ids)
 
-    def send(self, message: Message, qos: int = 0) -> int:
-        """Queues a message and returns its packet id."""
+    def send(self, message: Message) -> None:
+        self._queue(message, qos=0)
+        self._write()
+
+    async def publish(self, messages: Sequence[Message]) -> None:
+        """Sends at QoS 1, within the broker's window, and waits for its answers."""
+        answers = []
+        for message in messages:
+            while len(self._unconfirmed) >= self._send_window:
+                await self._confirmation(next(iter(self._unconfirmed.values())))
+            answers.append(self._loop.create_future())
+            self._unconfirmed[self._queue(message, qos=1)] = answers[-1]
+        for message, answer in zip(messages, answers, strict=True):
+            if refusal := await self._confirmation(answer):
+                raise BrokerError(f"{self._address} refused {message.topic}: {refusal}")
+
+    async def _enter(self, entering: asyncio.Task[Any]) -> None:
+        either: list[asyncio.Future[Any]] = [entering, self._unanswered]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            # The socket is opened on a thread, which would go on and leave it open.
+            await asyncio.wait(either, timeout=1, return_when=asyncio.FIRST_COMPLETED)
+            raise
+        if not entering.done():
+            raise BrokerUnreachable(
+                f"{self._address} hung up without a word; it may need TLS (mqtts://) or a client "
+                "certificate (cert_file), or not speak MQTT 5 on that port"
+            )
+        try:
+            entering.result()
+        except aiomqtt.MqttError as error:
+            raise explain(self._address, error) from None
+
+    def _queue(self, message: Message, qos: int) -> int:
+        """Returns the message's packet id."""
         if len(message.payload) + len(message.topic) + 256 > self._largest_packet:
             raise BrokerError(f"{self._address} takes no more than {self._largest_packet} bytes")
         # A broker hangs up on a topic like these, which an asker can put in `reply_to`.
@@ -125,18 +163,6 @@ class Connection:
         if sent.rc != paho.MQTT_ERR_SUCCESS:
             raise BrokerUnreachable(f"the connection to {self._address} is broken")
         return sent.mid
-
-    async def publish(self, messages: Sequence[Message]) -> None:
-        """Sends at QoS 1, within the broker's window, and waits for its answers."""
-        answers = []
-        for message in messages:
-            while len(self._unconfirmed) >= self._send_window:
-                await self._confirmation(next(iter(self._unconfirmed.values())))
-            answers.append(self._loop.create_future())
-            self._unconfirmed[self.send(message, qos=1)] = answers[-1]
-        for message, answer in zip(messages, answers, strict=True):
-            if refusal := await self._confirmation(answer):
-                raise BrokerError(f"{self._address} refused {message.topic}: {refusal}")
 
     async def _confirmation(self, answer: asyncio.Future[str | None]) -> str | None:
         if not answer.done():
@@ -154,18 +180,37 @@ class Connection:
             return self._fault or str(error.__cause__ or "the broker hung up")
         raise AssertionError
 
+    def _on_readable(self, read_ahead: internals.ReadAhead) -> None:
+        if not self._more_to_read:
+            self._read(read_ahead)
+
     def _read(self, read_ahead: internals.ReadAhead) -> None:
+        self._reading, self._more_to_read = True, False
         try:
-            read_ahead.read_packets()
+            self._more_to_read = read_ahead.read_packets(TURN_SECONDS)
         except Exception as error:
             self._fault = f"an unreadable packet: {error!r}"
             self.pause()
             self._paho.disconnect()
+        self._reading = False
+        self._write()
+        if self._more_to_read:
+            self._loop.call_soon(self._read, read_ahead)
+
+    def _write_soon(self, *_: object) -> None:
+        self._loop.call_soon(self._write)
+
+    def _write(self) -> None:
+        """aiomqtt takes two turns of the loop to write. paho deadlocks if asked while it reads."""
+        if self._paho.want_write() and not self._reading:
+            self._paho.loop_write()
+            if self._paho.want_write() and (socket := self._paho.socket()):
+                self._loop.add_writer(socket.fileno(), self._write)
 
     def _on_connect(
         self, client: Any, data: Any, flags: paho.ConnectFlags, code: ReasonCode, limits: Any
     ) -> None:
-        self._greeting = None
+        self._answered = True
         self.session_present = flags.session_present
         self._send_window = min(getattr(limits, "ReceiveMaximum", 100), 100)
         self._largest_packet = getattr(limits, "MaximumPacketSize", 1 << 28)
@@ -173,8 +218,8 @@ class Connection:
 
     def _on_disconnect(self, *arguments: Any) -> None:
         # aiomqtt would wait out its timeout for a CONNACK that can no longer come.
-        if self._greeting is not None:
-            self._greeting.reschedule(0)
+        if not self._answered and not self._unanswered.done():
+            self._unanswered.set_result(None)
         self._aiomqtt_on_disconnect(*arguments)
 
     def _on_publish(self, _client: Any, _data: Any, number: int, code: ReasonCode, _: Any) -> None:

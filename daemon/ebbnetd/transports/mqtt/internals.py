@@ -7,14 +7,14 @@ acknowledge it, and each is a chance to lose the GIL to a worker thread.
 
 import socket
 import struct
+import time
 from collections.abc import Sequence
 from typing import cast
 
 import aiomqtt
 import paho.mqtt.client as paho
 
-# About a millisecond of parsing, which is how long a query may have to wait for the loop. No less
-# than a TLS record, whose remainder would wait where the loop cannot see it.
+# No less than a TLS record, whose remainder would wait where the event loop cannot see it.
 READ_SIZE = 16384
 
 
@@ -43,12 +43,13 @@ class ReadAhead:
         self._client, self._may_read = client, False
         client._sock = cast(socket.socket, self)
 
-    def read_packets(self) -> None:
-        """Has the client handle all that one read from the socket brings."""
-        self._may_read = True
-        self._client.loop_read()
-        while self._at < len(self._buffer) and self._client.socket():
-            self._client.loop_read()
+    def read_packets(self, seconds: float) -> bool:
+        """Has the client handle packets for about so long. True if some are left in the buffer."""
+        self._may_read, stop = True, time.perf_counter() + seconds
+        while self._client.loop_read() == paho.MQTT_ERR_SUCCESS and self._at < len(self._buffer):
+            if time.perf_counter() > stop:
+                return True
+        return False
 
     def recv(self, buffer_size: int) -> bytes:
         if self._at == len(self._buffer):

@@ -52,12 +52,7 @@ def properties_of(message: Message) -> Properties | None:
     return properties
 
 
-def explain(address: str, error: Exception) -> BrokerError:
-    if isinstance(error, TimeoutError):
-        return BrokerUnreachable(
-            f"{address} hung up without a word; it may need TLS (mqtts://) or a client "
-            "certificate (cert_file), or not speak MQTT 5 on that port"
-        )
+def explain(address: str, error: aiomqtt.MqttError) -> BrokerError:
     if isinstance(error, aiomqtt.MqttCodeError) and isinstance(error.rc, ReasonCode):
         kind = BrokerUnreachable if str(error.rc) in TRY_LATER else BrokerError
         return kind(

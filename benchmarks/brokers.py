@@ -1,0 +1,128 @@
+"""The daemon through a real broker: that it is right, and that it is on time.
+
+python -m benchmarks.brokers mosquitto|kafka tables
+python -m benchmarks.brokers mosquitto|kafka deadlines [NETWORK]...
+
+`tables` sends 100,000 alarm cases with `ebbnet publish`, compares the result with that of
+`ebbnet learn`, and asks a query with the broker's own tool. `deadlines` asks hard queries, one at a
+time, while a backlog of cases is being learned. `make brokers` fetches the brokers.
+"""
+
+import asyncio
+import json
+import sys
+import tempfile
+import time
+
+import numpy as np
+
+import ebbnet
+from benchmarks.support import half_the_leaves, load, network_path
+from ebbnet.errors import EbbnetError
+from ebbnetd.client import Client
+from tests.brokers.daemons import EBBNET, Daemon, run
+from tests.brokers.servers import HOST, SERVERS, program
+
+HARD_NETWORKS = ("barley", "diabetes", "munin1", "link", "pigs", "pathfinder", "water", "andes")
+QUERIES_BY_DEADLINE_MS = {5: 200, 20: 100, 100: 20}
+SLACK_MS = 5
+
+
+def serve(server, name):
+    return Daemon(server.folder / name, network_path(name), "--broker", server.url)
+
+
+async def command(*arguments):
+    done = await run(*EBBNET, *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+async def tables(server):
+    alarm, folder = network_path("alarm"), server.folder
+    cases, where = folder / "cases.csv", ["--name", "alarm", "--broker", server.url]
+    await command(
+        "sample", alarm, "--cases", 100_000, "--missing", 0.3, "--seed", 7, "--out", cases
+    )
+    await command("learn", alarm, cases, "--out", folder / "offline.net")
+    async with serve(server, "alarm"):
+        start = time.perf_counter()
+        print(await command("publish", cases, *where), f"in {time.perf_counter() - start:.1f} s")
+        await command("export", *where, "--out", folder / "served.net")
+        answer = await ask_with_the_brokers_tool(server)
+    offline, served = (ebbnet.load(folder / f"{which}.net") for which in ("offline", "served"))
+    assert not np.array_equal(served.probabilities, load("alarm").probabilities)
+    np.testing.assert_array_equal(served.probabilities, offline.probabilities)
+    np.testing.assert_array_equal(served.experience, offline.experience)
+    print(f"all {len(served.probabilities)} entries equal those of `ebbnet learn`, bit for bit")
+    expected = offline.query(["HR"], {"BP": "LOW"}).marginals["HR"]
+    np.testing.assert_allclose([*answer["marginals"]["HR"].values()], [*expected.values()], 1e-12)
+    print("kcat" if server.is_kafka else "mosquitto_rr", "got", json.dumps(answer))
+
+
+async def ask_with_the_brokers_tool(server):
+    query = json.dumps({"targets": ["HR"], "evidence": {"BP": "LOW"}})
+    queries, replies = (server.topic("ebbnet", "alarm", kind) for kind in ("queries", "replies"))
+    if not server.is_kafka:
+        ask = [program("mosquitto_rr"), "-h", HOST, "-p", server.port, "-t", queries, "-e", replies]
+        return json.loads((await run(*ask, "-m", query)).stdout)
+    kcat = [program("kcat"), "-b", f"{HOST}:{server.port}"]
+    await run(*kcat, "-P", "-t", queries, "-k", "kcat", given=query.encode())
+    lines = (await run(*kcat, "-C", "-e", "-t", replies, "-f", "%k %s\n")).stdout.splitlines()
+    return json.loads(next(line[5:] for line in lines if line.startswith("kcat ")))
+
+
+async def deadlines(server, *names):
+    print("network      deadline  answered  on time   99% late by  backlog")
+    for name in names or HARD_NETWORKS:
+        network = load(name)
+        async with serve(server, name), Client(name, server.url) as client:
+            feeding = asyncio.create_task(keep_a_backlog(client, network))
+            while not (await client.control("status")).waiting:  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            for deadline, count in QUERIES_BY_DEADLINE_MS.items():
+                answered, late = await ask_in_turn(client, network, deadline, count)
+                on_time = np.mean(answered & (late <= SLACK_MS))
+                print(
+                    f"{name:12} {deadline:5} ms {np.mean(answered):9.1%} {on_time:8.1%} "
+                    f"{np.percentile(late, 99):10.1f} ms "
+                    f"{(await client.control('status')).waiting:8,}",
+                    flush=True,
+                )
+            feeding.cancel()
+
+
+async def keep_a_backlog(client, network):
+    """Tops it up a little at a time, so that sending never holds up this process's own clock."""
+    cases = network.vocabulary.decode(ebbnet.Cases(network.sample(100, seed=3, missing=0.3)))
+    rows = [list(map(case.get, network.variables)) for case in cases]
+    async with client.publisher(wait=False) as publisher:
+        while True:
+            if (await client.control("status")).waiting < 2000:
+                await publisher.add_rows(network.variables, rows)
+            else:
+                await asyncio.sleep(0.05)
+
+
+async def ask_in_turn(client, network, deadline, count):
+    """Whether each was answered, and its round trip less the deadline. Half ask for everything."""
+    answered, late, random = [], [], np.random.default_rng(deadline)
+    for number, evidence in enumerate(half_the_leaves(network, count, seed=deadline)):
+        unobserved = [name for name in network.variables if name not in evidence]
+        targets = None if number % 2 else [str(random.choice(unobserved))]
+        start = time.perf_counter()
+        try:
+            answered.append(bool(await client.query(targets, evidence, deadline_ms=deadline)))
+        except EbbnetError:
+            answered.append(False)
+        late.append(1000 * (time.perf_counter() - start) - deadline)
+    return np.array(answered), np.array(late)
+
+
+async def main(broker, part, *arguments):
+    with tempfile.TemporaryDirectory() as folder, SERVERS[broker](folder) as server:
+        await {"tables": tables, "deadlines": deadlines}[part](server, *arguments)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
