@@ -156,6 +156,7 @@ async def test_kcat_can_publish_and_ask(daemon, client, broker):
     topics, kcat = client.topics, [program("kcat"), "-b", f"{HOST}:{broker.port}"]
     await run(*kcat, "-P", "-z", "lz4", "-t", topics.cases, given=b'{"Asia":"no"}\n' * 50)
     await until(lambda: count(daemon, "learned") == 50)
+    await client.control("status")  # whose reply is not for kcat to read
     query = b'{"targets": ["Asia"], "deadline_ms": 2000}'
     await run(*kcat, "-P", "-t", topics.queries, "-k", "me", "-H", "trace=7", given=query)
     read = await run(

@@ -1,7 +1,6 @@
 """Matching a model's replies to what was asked of it."""
 
 import asyncio
-import contextlib
 import itertools
 import secrets
 from collections.abc import Callable
@@ -52,18 +51,22 @@ class Channel:
     async def _listen(self) -> None:
         """Replies go below the user's name, where an ACL can keep them from other users.
 
-        A Kafka topic for each client would be too dear. There a user's clients share a topic if
-        one has been made for them, and otherwise all share the model's.
+        A Kafka topic for each client would be too dear, so there we take the nearest that exists.
         """
         replies, user = self.topics.replies, self.transport.broker.username
-        if not self._shared:
-            self.reply_to = "/".join(filter(None, (replies, quote(user or "", "@:"), self._name)))
-        elif user:
-            with contextlib.suppress(BrokerError):
-                await self.transport.listen([f"{replies}.{user}"], self._deliver)
-                self.reply_to = f"{replies}.{user}"
+        if self._shared:
+            choices = [*[f"{replies}.{user}"] * bool(user), self.topics.clients, replies]
+        else:
+            choices = ["/".join(filter(None, (replies, quote(user or "", "@:"), self._name)))]
+        for topic in choices:
+            try:
+                await self.transport.listen([topic], self._deliver)
+            except BrokerError:
+                if topic == choices[-1]:
+                    raise
+            else:
+                self.reply_to = topic
                 return
-        await self.transport.listen([self.reply_to], self._deliver)
 
     def _deliver(self, message: Message) -> None:
         if message.correlation and not message.correlation.startswith(self._name.encode()):

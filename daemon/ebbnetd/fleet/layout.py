@@ -1,6 +1,7 @@
 """How a model is cut into shards, and the Kafka names that go with that."""
 
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 
 from aiokafka.partitioner import murmur2
@@ -37,6 +38,8 @@ class Layout:
     async def create(cls, cluster: Cluster, model: ModelSettings, fleet: Fleet) -> "Layout":
         """Makes the topics that are missing."""
         topics, checkpoints = model.topics_on("."), f"ebbnet.{model.name}.checkpoints"
+        with suppress(BrokerError):
+            await cluster.create([topics.clients])
         await cluster.create([topics.queries, *[topics.cases] * model.keyed], fleet.partitions)
         await cluster.create(topics)
         shards = len(await cluster.partitions([topics.cases])) if model.keyed else 1

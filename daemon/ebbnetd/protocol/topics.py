@@ -22,6 +22,11 @@ class Topics(NamedTuple):
     events: str
     rejects: str
 
+    @property
+    def clients(self) -> str:
+        """On Kafka, for replies to our own clients, which would puzzle those who read JSON."""
+        return f"{self.replies}.clients"
+
     @classmethod
     def of(cls, model: str, separator: str) -> "Topics":
         check_model_name(model)

@@ -26,7 +26,7 @@ from ebbnetd.service.surroundings import Links
 from ebbnetd.service.writer import Writer
 from ebbnetd.settings import ModelSettings
 from ebbnetd.store.folder import StateFolder
-from ebbnetd.transports import CaseStream, Message, patiently
+from ebbnetd.transports import BrokerError, CaseStream, Message, patiently
 
 log = structlog.get_logger()
 
@@ -120,6 +120,8 @@ def _recover(
 
 
 async def _subscribe(model: ModelSettings, folder: StateFolder, links: Links) -> CaseStream:
+    with suppress(BrokerError):  # clients can do without
+        await links.transport.create_topics([links.topics.clients])
     await links.transport.create_topics(links.topics)
     cases, broker = links.topics.cases, links.settings.broker
     # On MQTT `cases/#` takes in `cases` itself, so that a case without a key is told so.
