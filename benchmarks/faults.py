@@ -1,6 +1,6 @@
 """The fault test at length: 50 kills and 5 broker restarts under load, and no case lost or doubled.
 
-python -m benchmarks.faults mosquitto|kafka|fleet [SEED]
+python -m benchmarks.faults mosquitto|kafka|fleet [SEED] [KILLS]
 
 `fleet` has three daemons share twelve keys on Kafka, and also pauses and stops them. Each comes
 back with an empty disk. The tables must equal those of one undisturbed learner, bit for bit.
@@ -21,7 +21,7 @@ from tests.brokers.faults import Load, kill_and_restart
 from tests.brokers.fleets import Fleet, upset
 from tests.brokers.servers import SERVERS
 
-KILLS, BROKER_RESTARTS, PAUSES, STOPS = 50, 5, 10, 5
+FAULTS = ["kill"] * 10 + ["pause"] * 2 + ["stop", "broker"]  # for each ten kills
 CASES_A_SECOND = 1000
 KEYS = [f"bed-{number}" for number in range(12)]
 LAST = {"HR": "LOW"}
@@ -35,17 +35,17 @@ async def check(client, sent, key=None):
     await assert_serves(client, learner.snapshot(), key=key)
 
 
-async def alone(server, client, sent, seed):
+async def alone(server, client, sent, seed, kills):
     async with Daemon(server.folder / "d", network_path("alarm"), "--broker", server.url) as daemon:
         async with sent:
-            await kill_and_restart(daemon, server, KILLS, BROKER_RESTARTS, seed)
+            await kill_and_restart(daemon, server, kills, kills // 10, seed)
         async with client:
             await check(client, sent)
             return await client.control("status")
 
 
-async def together(server, client, sent, seed):
-    faults = ["kill"] * KILLS + ["pause"] * PAUSES + ["stop"] * STOPS + ["broker"] * BROKER_RESTARTS
+async def together(server, client, sent, seed, kills):
+    faults = FAULTS * (kills // 10)
     random.Random(seed).shuffle(faults)
     with Fleet(server.folder, server.url, "alarm", network_path("alarm"), "keyed = true") as fleet:
         await fleet.join()
@@ -60,13 +60,13 @@ async def together(server, client, sent, seed):
             return await client.control("status")
 
 
-async def main(kind, seed=0):
+async def main(kind, seed=0, kills=50):
     trial, broker, keys = (together, "kafka", KEYS) if kind == "fleet" else (alone, kind, [None])
     with tempfile.TemporaryDirectory() as folder, SERVERS[broker](folder) as server:
         client = Client("alarm", server.url, timeout=60)
         cases = alarm_cases(5003, seed=1)
         sent = Load(server.url, client.topics.cases, cases, CASES_A_SECOND, keys=keys)
-        status = await trial(server, client, sent, int(seed))
+        status = await trial(server, client, sent, int(seed), int(kills))
     count = len(sent.sent) + len(keys)
     assert status.learned == count
     print(
