@@ -6,6 +6,7 @@ Every case has an id, and the journal is bounded at 100 MB so that the bound is 
 """
 
 import asyncio
+import itertools
 import sys
 import tempfile
 
@@ -16,6 +17,8 @@ from ebbnetd.transports import Broker, Message, connect
 from tests.brokers.servers import Mosquitto
 
 TOPICS = Topics.of("alarm", "/")
+# Changing the ids in ready messages leaves the cores to the daemon.
+ROUND, ROUNDS = list(batches(50, "RRRRRRRR")), itertools.count()
 SETTINGS = """
 broker.url = "{url}"
 retention = {{journal_mb = 100, version_seconds = 1, versions = 20}}
@@ -23,15 +26,18 @@ models.alarm.network = "{network}"
 """
 
 
-async def send(transport, replies, thousands, run):
+async def send(transport, replies, cases):
     """Returns once all is learned. Stays 100,000 cases ahead at most."""
-    await transport.publish([Message(TOPICS.cases, marker(f"{run} 0"))])
-    for number, payload in enumerate(batches(thousands, run), 1):
-        await transport.publish([Message(TOPICS.cases, payload)])
-        if number % 50 == 0:
-            await transport.publish([Message(TOPICS.cases, marker(f"{run} {number}"))])
-            await replies[f"{run} {number - 50}"]
-    await replies[f"{run} {thousands}"]
+    names = [f"{next(ROUNDS):08}" for _ in range(cases // 50_000)]
+    for before, name in zip([None, *names], names, strict=False):
+        payloads = [
+            *(payload.replace(b"RRRRRRRR", name.encode()) for payload in ROUND),
+            marker(name),
+        ]
+        await transport.publish([Message(TOPICS.cases, payload) for payload in payloads])
+        if before:
+            await replies[before]
+    await replies[names[-1]]
 
 
 async def measure(config, transport, millions):
@@ -39,16 +45,16 @@ async def measure(config, transport, millions):
     await transport.listen([TOPICS.replies], replies.deliver)
     with Served("--config", config) as daemon:
         print("     cases   memory MB   disk MB")
-        for million in range(millions):
-            await send(transport, replies, 1000, f"million{million}")
+        for _ in range(millions):
+            await send(transport, replies, 1_000_000)
             memory, disk = map(daemon.metric, ("process_resident_memory", "ebbnet_state_bytes"))
             cases = daemon.metric("ebbnet_version_cases")
             print(f"{cases:10,.0f} {memory / 1e6:11.0f} {disk / 1e6:9.0f}", flush=True)
-    for attempt, before in enumerate(("a clean stop", "kill -9", "kill -9", "kill -9")):
+    for before in ("a clean stop", "kill -9", "kill -9", "kill -9"):
         with Served("--config", config) as daemon:
             assert daemon.metric("ebbnet_version_cases") == cases
             print(f"ready {daemon.seconds_to_ready:.2f} s after {before}")
-            await send(transport, replies, 150, f"restart{attempt}")
+            await send(transport, replies, 150_000)
             cases += 150_000
             daemon.process.kill()
 

@@ -51,6 +51,8 @@ def reach(place: Place) -> Iterator[Ask]:
         if folder:
             from ebbnetd.service.stopped import StoppedModel
 
+            if place.state is None:
+                say(f"no daemon is using {path}, so this goes to the folder itself")
             yield StoppedModel(folder, lambda _, message: say(f"warning: {message}")).control
         else:
             yield stack.enter_context(_live(_client(place, path)))

@@ -17,7 +17,7 @@ from ebbnetd.protocol.limits import MAX_ID_LENGTH, MAX_KEY_LENGTH
 
 DEFAULT_DEADLINE_MS = 100.0
 
-Id: TypeAlias = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int
+Id: TypeAlias = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | float
 Key: TypeAlias = Annotated[str, Meta(min_length=1, max_length=MAX_KEY_LENGTH)]
 Version: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
@@ -118,7 +118,7 @@ OPERATIONS: dict[str, type[Control]] = {kind.__name__.lower(): kind for kind in 
 
 
 class _Address(Struct):
-    id: Id | None = None
+    id: Any = None
     reply_to: Any = None
 
 
@@ -131,7 +131,8 @@ def address_of(payload: bytes) -> tuple[Id | None, object]:
         address = _ADDRESS[encoding_of(payload)](payload.removeprefix(BYTE_ORDER_MARK))
     except UNREADABLE:
         return None, None
-    return address.id, address.reply_to
+    usable = type(address.id) in (str, int, float) and len(str(address.id)) <= MAX_ID_LENGTH
+    return address.id if usable else None, address.reply_to
 
 
 def read_query(fields: object) -> Query:
@@ -157,6 +158,8 @@ def read_control(fields: object) -> Control:
 
 
 def _convert(fields: object, kind: type[Request], what: str) -> Any:
+    if isinstance(fields, dict):  # many serializers write a null for each field that is not set
+        fields = {name: value for name, value in fields.items() if value is not None}
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from itertools import islice, takewhile
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from ebbnetd.metrics.logs import Throttle
 from ebbnetd.protocol.encoding import JSON, UNREADABLE, decode
 from ebbnetd.protocol.replies import AlarmEvent, Event, Problem, Reject, VersionEvent
 from ebbnetd.protocol.topics import Topics
-from ebbnetd.transports import BrokerError, Message, Transport
+from ebbnetd.transports import BrokerError, BrokerUnreachable, Message, Transport
 
 log = structlog.get_logger()
 
@@ -55,14 +56,17 @@ class Outbox:
     async def run(self) -> None:
         waiting = self._waiting
         while await self._filled.wait():
-            messages = [waiting[at] for at in range(min(len(waiting), MOST_AT_ONCE))]
+            messages = _leading_run(waiting)
             try:
                 await self._transport.publish(messages)
             except BrokerError as error:
                 if self._throttle.allows("cannot_publish"):
                     log.warning("cannot_publish", model=self._model, detail=str(error))
-                await asyncio.sleep(RETRY_SECONDS)
-                continue
+                if isinstance(error, BrokerUnreachable):
+                    await asyncio.sleep(RETRY_SECONDS)
+                    continue
+                # A refusal, as by an ACL, would come again and hold up everything behind it.
+                self._unsent.inc(len(messages))
             for _ in messages:
                 self._waiting_bytes -= len(waiting.popleft().payload)
             if not waiting:
@@ -95,6 +99,12 @@ class Outbox:
         levels = {VersionEvent: log.debug, AlarmEvent: log.warning}
         levels.get(type(notice), log.info)(fields.pop("event"), **fields)
         return Message(self._topics.events, JSON.encode(notice))
+
+
+def _leading_run(waiting: deque[Message]) -> list[Message]:
+    """The first few messages, as far as they share a topic."""
+    first = islice(waiting, MOST_AT_ONCE)
+    return list(takewhile(lambda message: message.topic == waiting[0].topic, first))
 
 
 def reject(model: str, error: EbbnetError, content: Any, key: str | None) -> Reject:

@@ -57,6 +57,7 @@ class Database:
         with self._explained():
             self._writer = self._connect()
             self._check_format()
+            self._check_small_tables()
             self._reader = self._connect()
 
     def close(self) -> None:
@@ -116,6 +117,22 @@ class Database:
                 "upgrade ebbnet"
             )
 
+    def _check_small_tables(self) -> None:
+        """A damaged page can hide rows, which no row's checksum would show.
+
+        Reading the large tables would slow every start, and a gap in them shows when it is reached.
+        """
+        for table in ("facts", "controls", "duplicates", "states"):
+            (verdict,) = self._writer.execute(f"PRAGMA quick_check({table})").fetchone()
+            if verdict != "ok":
+                raise self.damaged(f"its table of {table}")
+
+    def damaged(self, detail: object) -> Damaged:
+        return Damaged(
+            f"{self.path} is damaged ({detail}); restore the folder from a backup, or save what "
+            "`ebbnet export` can read and serve that with a new --state"
+        )
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -124,13 +141,10 @@ class Database:
             raise CannotWrite(
                 f"cannot use {self.path}: {error}; check the disk's free space and permissions"
             ) from error
-        except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if isinstance(error, sqlite3.ProgrammingError):
                 raise
-            raise Damaged(
-                f"{self.path} is damaged ({error}); restore the folder from a backup, "
-                "or move it away to start afresh"
-            ) from error
+            raise self.damaged(error) from error
 
 
 def sealed(value: object) -> tuple[int, bytes]:

@@ -75,6 +75,8 @@ class Journal:
     def reload(self) -> None:
         self.tip = Tip(**self._database.fact("tip") or {})
         self.mark = Mark(**self._database.fact("mark") or {})
+        if self._row_after(self.tip.position):
+            raise self._database.damaged("the record of where the journal ends")
 
     def append(self, batch: CaseBatch, refused: int, offsets: Mapping[str, int]) -> None:
         """Stores cases, the count of those refused, and the offsets after them, all or nothing."""
@@ -101,6 +103,8 @@ class Journal:
             body = self._database.unsealed(check, sealed_body, "batch")
         except Damaged:
             return Entry(start, stop, size, None)
+        if len(body["codes"]) != stop - start:
+            raise self._database.damaged("the journal's numbering")
         cases = Cases(body["codes"].astype(np.int32, copy=False), body["likelihoods"])
         ids = body["ids"] or [""] * (stop - start)
         return Entry(start, stop, size, CaseBatch(cases, ids, body["keys"]))
@@ -145,8 +149,8 @@ class Journal:
     @property
     def first_position(self) -> int:
         """Where the cases that are still kept begin."""
-        rows = self._database.rows("SELECT start FROM batches ORDER BY stop LIMIT 1")
-        return int(rows[0][0]) if rows else self.tip.position
+        row = self._row_after(-1)
+        return int(row[1]) if row else self.tip.position
 
     def add_control(self, version: int, record: Mapping[str, object]) -> None:
         with self._database.transaction() as sql:
@@ -190,7 +194,11 @@ class Journal:
 
     def _row_after(self, position: int) -> Any:
         query = "SELECT * FROM batches WHERE stop > ? ORDER BY stop LIMIT 1"
-        return next(iter(self._database.rows(query, position)), None)
+        for row in self._database.rows(query, position):
+            if not all(isinstance(number, int) for number in row[:3]) or row[0] <= position:
+                raise self._database.damaged("the journal's numbering")
+            return row
+        return None
 
 
 def _body(batch: CaseBatch, tip: Tip) -> dict[str, object]:

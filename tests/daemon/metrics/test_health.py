@@ -24,7 +24,7 @@ def test_a_loss_fails_readiness_for_a_while_and_stays_on_the_page(hold, status):
     health, registry, pages = watched(hold)
     assert registry.get_sample_value("ebbnet_incidents_total", {"kind": "session_lost"}) == 0
     health.report("session_lost", "the broker forgot")
-    page = pages["/readyz"]()
+    page = pages["/readyz"]({})
     assert page.status == status and b"the broker forgot" in page.body
     assert registry.get_sample_value("ebbnet_incidents_total", {"kind": "session_lost"}) == 1
 
@@ -32,9 +32,9 @@ def test_a_loss_fails_readiness_for_a_while_and_stays_on_the_page(hold, status):
 def test_a_lost_connection_fails_readiness_and_a_stuck_loop_health(monkeypatch):
     health, _, pages = watched(0)
     health.connected = lambda: False
-    assert (pages["/readyz"]().status, pages["/healthz"]().status) == (503, 200)
+    assert (pages["/readyz"]({}).status, pages["/healthz"]({}).status) == (503, 200)
     monkeypatch.setattr(health_module, "STUCK_SECONDS", -1)
-    assert pages["/healthz"]().status == 503
+    assert pages["/healthz"]({}).status == 503
 
 
 @pytest.fixture

@@ -182,3 +182,23 @@ def test_the_folder_stops_growing(tmp_path):
         assert run.folder.journal.tip.bytes > 1_000_000
         assert sizes[-1] <= 1.2 * sizes[25]
         assert len(run.folder.archive.all("version")) <= 6
+
+
+def test_no_lost_sector_goes_unnoticed_and_changes_the_tables(tmp_path):
+    with Run(tmp_path / "sound") as run:
+        for start in range(0, 1500, 300):
+            run.writer.finish()
+            run.learn(CASES[start : start + 300], range(start, start + 300))
+            run.control("set", mss=100 + start)
+        expected = run.snapshot()
+    sound, outcomes = (tmp_path / "sound/state.db").read_bytes(), set()
+    for at in range(0, len(sound), 4096):
+        (folder := tmp_path / str(at)).mkdir()
+        (folder / "state.db").write_bytes(sound[:at] + bytes(4096) + sound[at + 4096 :])
+        try:
+            with Run(folder) as run:
+                assert same_bits(run.snapshot(), expected) or "journal_damaged" in run.incidents
+                outcomes.update(run.incidents)
+        except Damaged:
+            outcomes.add("refused")
+    assert outcomes == {"refused", "checkpoint_damaged", "journal_damaged"}

@@ -9,8 +9,9 @@ import pytest
 
 from ebbnet import Cases, Learner
 from ebbnetd.protocol.limits import Limits
+from ebbnetd.service import outbox
 from ebbnetd.store.retention import Retention
-from ebbnetd.transports import Message
+from ebbnetd.transports import BrokerError, BrokerUnreachable, Message
 from tests.brokers.waiting import until
 from tests.daemon.harness import GARDEN, live
 from tests.daemon.networks import IMPOSSIBLE
@@ -187,3 +188,28 @@ async def test_versions_are_stored_and_announced_while_learning_goes_on(tmp_path
         event = (await until(lambda: daemon.heard("events")))[0]
         assert (event["event"], event["version"], event["reason"]) == ("version", 1, "periodic")
         assert (await daemon.query(targets="Rain", version=1))["cases"] == 1
+
+
+async def test_nulls_are_defaults_and_a_bad_id_still_gets_its_reply(daemon):
+    unset = dict.fromkeys(("evidence", "method", "progress", "version", "reply_to"))
+    assert (await daemon.query(id=0.5, targets=["Rain"], **unset))["exact"]
+    daemon.send("queries", id=["x"], targets=["Rain"], reply_to="ebbnet/garden/replies/me")
+    assert daemon.heard("replies/me")[0]["error"]["code"] == "bad_request"
+
+
+async def test_rejects_outlast_an_outage_but_a_refusal_holds_nothing_up(daemon, monkeypatch):
+    publish, faults = daemon.broker.publish, [BrokerError("not allowed"), BrokerUnreachable("away")]
+
+    async def faultily(messages):
+        if faults:
+            raise faults.pop(0)
+        await publish(messages)
+
+    monkeypatch.setattr(outbox, "RETRY_SECONDS", 0)
+    daemon.broker.publish = faultily
+    for state in ("refused", "delayed"):
+        await daemon.publish([{"Rain": state}])
+    assert [r["message"] for r in await until(lambda: daemon.heard("rejects"))] == [
+        {"Rain": "delayed"}
+    ]
+    assert daemon.metric("ebbnet_unsent_messages_total") == 1
