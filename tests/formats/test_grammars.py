@@ -11,6 +11,8 @@ import ebbnet
 from ebbnet import InvalidNetwork, TooLarge
 from tests.formats.grammars import BY_ROW, BY_STATE, FILES, NET_NODES, RAIN, WET, WIND, XDSL
 
+AGRUM = '<extensions><genie app="aGrUM 9.0.0"/></extensions>'
+
 
 @pytest.fixture
 def load(tmp_path):
@@ -68,7 +70,9 @@ def test_every_form_gives_the_same_network(load, form, line_end):
         ("xmlbif", '"nature"', '"utility"', "line 2: Rain is a utility variable"),
         ("xmlbif", "</FOR><T", "<T", "line 6: the XML is not well formed"),
         ("xmlbif", "<BIF ", '<!DOCTYPE BIF [<!ENTITY a "b">]><BIF ', "line 1: entities"),
-        ("uai", "BAYES", "Net,work", "expected"),
+        ("net", "net {", "net Garden {", "line 2: this looks like GeNIe's older DSL"),
+        ("uai", "3 0 1 2", "3 0 1 2 # Wet", "line 5: aGrUM seems to have written"),
+        ("xdsl noisy-max", "</smile>", AGRUM + "</smile>", "line 7: aGrUM seems to have written"),
         ("uai", "BAYES", "Rain,Wind", "not a network that ebbnet can read"),
     ],
 )

@@ -60,6 +60,18 @@ def test_pgmpy_reads_what_we_write(tmp_path, suffix):
     assert_same_tables(ebbnet.from_pgmpy(model), AWKWARD, SPELLED, 1e-15)
 
 
+@pytest.mark.parametrize("suffix", ["bif", "net", "bifxml", "xdsl", "uai"])
+def test_what_pyagrum_writes_is_never_misread(tmp_path, suffix):
+    bn, path = gum.fastBN("A{a|b}->C{c|d}<-B{e|f|g};D{h|i}->C"), tmp_path / f"theirs.{suffix}"
+    gum.saveBN(bn, str(path))
+    if suffix == "uai" or (suffix == "xdsl" and gum.__version__ != "3.3.1"):
+        with pytest.raises(ebbnet.InvalidNetwork, match="save the network as BIF"):
+            ebbnet.load(path)
+    else:
+        theirs = ebbnet.from_pyagrum(bn)
+        assert_same_tables(ebbnet.load(path), theirs, theirs.variables, 1e-5)
+
+
 PLAIN = Network(
     Node(node.name, node.states, node.parents, node.table)
     for node in map(AWKWARD.node, AWKWARD.variables)

@@ -46,6 +46,8 @@ def read(contents: bytes, draft: Draft) -> None:
     while not scanner.done:
         line, keyword = scanner.line, scanner.word()
         if keyword == "net":
+            if not (scanner.done or scanner.sees("{")):
+                raise unsupported(line, "this looks like GeNIe's older DSL", "save it as XDSL")
             _header(draft, _attributes(scanner))
         elif keyword == "class":
             classes.append(line)

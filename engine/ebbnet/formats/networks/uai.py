@@ -4,24 +4,26 @@ from collections.abc import Iterator
 
 from ebbnet.formats.networks.draft import Draft
 from ebbnet.formats.networks.scanner import fault, floats, unsupported
-from ebbnet.formats.networks.variable import Variable, numbered_states
+from ebbnet.formats.networks.variable import Variable, doubtful_order, numbered_states
 from ebbnet.model.names import quote
 
 
 class _Words:
-    """The file's words. `line` is that of the last one taken."""
+    """The file's words. `line` is that of the last one taken, and `remark` is its comment."""
 
     def __init__(self, contents: bytes) -> None:
         self._lines: Iterator[str] = iter(contents.decode("utf-8-sig", "replace").splitlines())
         self._words: list[str] = []
         self._at = self.line = 0
+        self.remark = ""
 
     def done(self) -> bool:
         while self._at == len(self._words):
             text = next(self._lines, None)
             if text is None:
                 return True
-            self._words, self._at, self.line = text.partition("#")[0].split(), 0, self.line + 1
+            text, _, self.remark = text.partition("#")
+            self._words, self._at, self.line = text.split(), 0, self.line + 1
         return False
 
     def take(self, count: int) -> list[str]:
@@ -65,4 +67,6 @@ def _family(words: _Words, draft: Draft) -> Variable:
             "each scope must end with a child of its own, and this one does not; "
             "a file that puts the child first, as aGrUM's may, must be saved as BIF instead",
         )
+    if len(scope) > 2 and len(words.remark.split()) == 1:  # aGrUM names each scope's child thus
+        raise doubtful_order(words.line)
     return draft.family(scope[-1], scope[:-1], words.line)

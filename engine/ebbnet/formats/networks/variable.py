@@ -83,6 +83,14 @@ def certain(variable: Variable, states: Sequence[int], line: int) -> Floats:
     return table
 
 
+def doubtful_order(line: int) -> InvalidNetwork:
+    return fault(
+        line,
+        "aGrUM seems to have written this file, and may have put the rows of this table in an "
+        "order of its own; save the network as BIF instead",
+    )
+
+
 def numbered_states(count: float, line: int) -> list[str]:
     """Names for states that a file only counts."""
     if count > MAX_STATES:

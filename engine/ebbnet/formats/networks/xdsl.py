@@ -7,8 +7,10 @@ from ebbnet.formats.networks.draft import ROUNDING, Draft
 from ebbnet.formats.networks.extras import PROPERTY, Extras
 from ebbnet.formats.networks.markup import Element
 from ebbnet.formats.networks.scanner import fault, numbers, unsupported
-from ebbnet.formats.networks.variable import Variable, certain
+from ebbnet.formats.networks.variable import Variable, certain, doubtful_order
 
+# It writes tables with the first parent fastest, against the format. Other releases may not.
+BACKWARDS_WRITER = "aGrUM 3.3.1"
 REMEDIES = {
     "equation": "discretise the network in GeNIe",
     "noisyadder": "change its type to General in GeNIe",
@@ -25,8 +27,14 @@ def read(root: Element, draft: Draft) -> None:
     nodes = root.only("nodes").children
     for node in nodes:
         draft.declare(_variable(node))
+    genies = [genie for part in root.all("extensions") for genie in part.all("genie")]
+    writer = genies[0].attributes.get("app", "") if genies else ""
     for node in nodes:
         parents = " ".join(node.texts("parents")).split()
+        if writer == BACKWARDS_WRITER:
+            parents.reverse()
+        elif writer.startswith("aGrUM") and len(parents) > 1:
+            raise doubtful_order(node.line)
         variable = draft.family(node.attributes["id"], parents, node.line)
         table, line = TABLES[node.tag](variable, node)
         draft.fill(variable, table, line)
