@@ -1,5 +1,5 @@
-# `docker compose up` runs the chest clinic twice, on Mosquitto and on Kafka, with Prometheus.
-# The brokers ask for no login, so every port is published on loopback only.
+# `docker compose up` runs the chest clinic twice, on Mosquitto and on Kafka, with Prometheus and
+# Grafana. Nothing asks for a login, so every port is published on loopback only.
 name: ebbnet
 
 x-daemon: &daemon
@@ -69,6 +69,19 @@ services:
       - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
     ports: ["127.0.0.1:9090:9090"]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+    ports: ["127.0.0.1:3000:3000"]
+    depends_on: [prometheus]
 
 volumes:
   state-mqtt:

@@ -2,6 +2,8 @@ global:
   scrape_interval: 5s
   evaluation_interval: 15s
 
+rule_files: [rules.yml]
+
 scrape_configs:
   - job_name: ebbnet
     static_configs:

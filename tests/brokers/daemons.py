@@ -21,6 +21,17 @@ START_SECONDS = 180
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
+def get(port, path):
+    """The status and the text of a page, or (0, "") if nothing answers."""
+    try:
+        with _direct.open(f"http://{HOST}:{port}{path}", timeout=10) as page:
+            return page.status, page.read().decode()
+    except urllib.error.HTTPError as refusal:
+        return refusal.code, refusal.read().decode()
+    except OSError:
+        return 0, ""
+
+
 async def run(*command, given=b"", environment=None):
     """The finished process, with its output as text."""
     done = await asyncio.to_thread(
@@ -82,14 +93,7 @@ class Daemon:
         return (self.folder / "log.txt").read_text()
 
     def get(self, path):
-        """The status and the text of a page, or (0, "") if nothing answers."""
-        try:
-            with _direct.open(f"http://{HOST}:{self.port}{path}", timeout=10) as page:
-                return page.status, page.read().decode()
-        except urllib.error.HTTPError as refusal:
-            return refusal.code, refusal.read().decode()
-        except OSError:
-            return 0, ""
+        return get(self.port, path)
 
     def is_ready(self):
         assert self.process.poll() is None, f"the daemon has ended:\n{self.log[-3000:]}"

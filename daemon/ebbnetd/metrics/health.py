@@ -26,6 +26,7 @@ class Health:
         self._losses: dict[str, tuple[float, str]] = {}
         self.connected: Callable[[], bool] = lambda: True
         self._throttle, self._beat = Throttle(), time.monotonic()
+        instruments.ready.set_function(lambda: not self.obstacles())
         # A series that appears with its first increment would not fire an alert on `increase`.
         for kind in (*LOSS_KINDS, *OTHER_KINDS):
             self._incidents.labels(kind)

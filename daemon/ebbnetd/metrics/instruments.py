@@ -6,6 +6,7 @@ No label takes its values from a message, so that no sender can add series witho
 from prometheus_client import (
     CollectorRegistry,
     Counter,
+    Gauge,
     Histogram,
     PlatformCollector,
     ProcessCollector,
@@ -37,6 +38,7 @@ class Instruments:
         self.commit_seconds = self._histogram(
             "journal_commit_duration", "Time to put one batch on disk.", COMMIT_BUCKETS
         )
+        self.ready = Gauge("ebbnet_ready", "1 while /readyz answers 200.", registry=self.registry)
         self.incidents = Counter(
             "ebbnet_incidents_total",
             "Trouble with the broker or the stored state.",
