@@ -129,8 +129,9 @@ async def test_listening_to_a_missing_topic_names_it_and_does_not_create_it(brok
 
 
 @on("kafka")
-async def test_a_message_too_large_for_the_topic_is_refused(transport, topic):
+async def test_a_message_too_large_is_refused_and_the_next_is_not(transport, topic):
     async with transport() as client:
+        await client.publish([Message(topic, b"0")])
         with pytest.raises(BrokerError, match="MessageSizeTooLarge"):
             await client.publish([Message(topic, bytes(2 << 20))])
         await client.publish([Message(topic, b"1")])

@@ -20,6 +20,8 @@ TIMEOUT_SECONDS = 10
 TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 # What aiokafka raises when a broker is away or says no.
 FAILURES = (errors.KafkaError, OSError, TimeoutError)
+# aiokafka calls these final, and a new producer mends them.
+LOST_PLACE = (errors.OutOfOrderSequenceNumber, errors.UnknownProducerId)
 
 
 class Cluster:
@@ -112,7 +114,9 @@ class Cluster:
             yield
         except FAILURES as error:
             lasting = isinstance(error, errors.BrokerResponseError) and not error.retriable
-            kind = BrokerError if lasting else BrokerUnreachable
+            kind = (
+                BrokerError if lasting and not isinstance(error, LOST_PLACE) else BrokerUnreachable
+            )
             reason = str(error) or "no answer in time"
             raise kind(f"cannot {action} at {self.address}: {reason}") from error
 

@@ -8,7 +8,7 @@ from typing import Any
 from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import DefaultPartitioner
 
-from ebbnetd.transports.interface import BrokerUnreachable, Message
+from ebbnetd.transports.interface import BrokerError, Message
 from ebbnetd.transports.kafka.cluster import TIMEOUT_SECONDS, Cluster, check_name, stop
 
 REPLY_TO = "reply_to"
@@ -34,8 +34,12 @@ class Writer:
             with self._cluster.explaining(f"write to {', '.join(topics)}"):
                 async with asyncio.timeout(3 * TIMEOUT_SECONDS):
                     await self._write(producer, messages)
-        except BrokerUnreachable as error:
-            if isinstance(error.__cause__, TimeoutError) and producer is self._producer:
+        except BrokerError as error:
+            # A failed write leaves a gap in an idempotent producer's numbering, which is for ever.
+            spoilt = self._options.get("enable_idempotence") or isinstance(
+                error.__cause__, TimeoutError
+            )
+            if spoilt and producer is self._producer:
                 await self.stop()
             raise
 
