@@ -1,5 +1,6 @@
 """Small networks from the literature, to try things on."""
 
 from ebbnet.examples.clinic import chest_clinic
+from ebbnet.examples.travel import chain, commuter, traffic
 
-__all__ = ["chest_clinic"]
+__all__ = ["chain", "chest_clinic", "commuter", "traffic"]

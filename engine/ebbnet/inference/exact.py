@@ -2,7 +2,7 @@
 
 from ebbnet.arrays import Codes, Floats, Ints
 from ebbnet.inference.meter import NO_DEADLINE, start_meter
-from ebbnet.inference.planning import improve_order, plan, plan_as_usual
+from ebbnet.inference.planning import fit_clusters, improve_order, plan, plan_as_usual
 from ebbnet.inference.propagation import propagate
 from ebbnet.inference.reduction import enter_evidence, load_factors
 from ebbnet.inference.workspace import Search, Workspace
@@ -36,6 +36,7 @@ def plan_query(
     likelihoods: Floats,
     targets: Ints,
     joint: bool,
+    families: bool,
     budget: float,
     deadline: int,
 ) -> bool:
@@ -43,7 +44,7 @@ def plan_query(
     start_meter(work.meter, deadline)
     for v in range(len(work.variables)):
         variable = work.variables[v]
-        variable.target = variable.family_wanted = variable.kept = False
+        variable.target, variable.family_wanted, variable.kept = False, families, False
     for at in range(len(targets)):
         work.variables[targets[at]].target = True
         if joint:
@@ -54,11 +55,16 @@ def plan_query(
 
 
 @entry
+def plan_loops(work: Workspace, cost: float) -> float:
+    return fit_clusters(work, cost)
+
+
+@entry
 def run_query(
-    work: Workspace, probabilities: Floats, likelihoods: Floats, marginals: Floats
+    work: Workspace, probabilities: Floats, likelihoods: Floats, rounds: int, marginals: Floats
 ) -> float:
     load_factors(work, probabilities, likelihoods)
-    log_evidence = propagate(work, 1)
+    log_evidence = propagate(work, rounds)
     read_marginals(work, marginals)
     return log_evidence
 

@@ -66,7 +66,7 @@ class Query:
             desk.make_room()
             slots = np.empty(len(desk.work.live))
             log_evidence = run_query(
-                desk.work, self._network._probabilities, self._likelihoods, slots
+                desk.work, self._network._probabilities, self._likelihoods, 1, slots
             )
             if log_evidence == -math.inf:
                 raise ImpossibleEvidence("the evidence has probability zero")
@@ -94,6 +94,7 @@ class Query:
             self._codes,
             self._likelihoods,
             self._targets,
+            False,
             False,
             1e9,
             NO_DEADLINE,
