@@ -106,3 +106,13 @@ def hellinger(answer, exact):
         for name, states in answer.items()
     ]
     return np.mean(distances) / np.sqrt(2)
+
+
+def grid(side, seed=0):
+    """Binary variables whose treewidth is `side`, each with parents above and to the left."""
+    random, nodes = np.random.default_rng(seed), []
+    for i, j in np.ndindex(side, side):
+        parents = [f"X{a}_{b}" for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0]
+        table = random.dirichlet([0.7, 0.7], (2,) * len(parents))
+        nodes.append(Node(f"X{i}_{j}", ["s0", "s1"], parents, table))
+    return Network(nodes)

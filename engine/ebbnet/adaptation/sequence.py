@@ -27,7 +27,7 @@ from ebbnet.monitors.watchman import watch_tables
 
 # The kernel hands control back after this much work, so that Ctrl-C is heard.
 WORK_AT_ONE_GO = 1e9
-LOOPY_ROUNDS = 3
+LOOPY_ROUNDS = 6
 
 # A case is propagated for up to three purposes.
 FOR_BASELINE, FOR_TARGETS, FOR_LEARNING = range(3)

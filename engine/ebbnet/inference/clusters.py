@@ -14,7 +14,7 @@ from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
 
 # The fixed price of a table in a cluster, in units of work.
-LINK_COST = 60.0
+LINK_COST = 100.0
 LARGEST = 2.0**61
 
 

@@ -1,29 +1,16 @@
 """The workspaces of one structure, which all its snapshots and learners share."""
 
-from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ebbnet.arrays import Floats
-from ebbnet.inference.exact import find_usual_order
-from ebbnet.inference.workspace import Search, Workspace, copy_workspace, new_search, new_workspace
+from ebbnet.inference.desk import Desk, Pace
+from ebbnet.inference.entries import find_usual_order
+from ebbnet.inference.memory import Memory
+from ebbnet.inference.workspace import copy_workspace, new_workspace
 from ebbnet.model.cases import MISSING, NO_LIKELIHOODS
 from ebbnet.model.structure import Structure
-
-
-@dataclass(slots=True)
-class Desk:
-    """One thread's arrays, for as long as it has borrowed them."""
-
-    work: Workspace
-    search: Search
-
-    def make_room(self) -> None:
-        """Grows `memory` to what the plan needs. Its contents are lost."""
-        needed = int(self.work.tally[0]["memory"])
-        if needed > len(self.work.memory):
-            self.work = replace(self.work, memory=np.empty(needed + needed // 2))
 
 
 class Engine:
@@ -31,17 +18,19 @@ class Engine:
 
     def __init__(self, structure: Structure, probabilities: Floats) -> None:
         self._blank = new_workspace(structure, probabilities)
+        self._pace = Pace()
         self._idle: list[Desk] = []
         desk = self.borrow()
         nothing = np.full(len(structure), MISSING, np.int32)
         find_usual_order(desk.work, desk.search, nothing, NO_LIKELIHOODS)
+        self.most_memory = float(desk.work.tally[0]["memory"])
         self.give_back(desk)
 
     def borrow(self) -> Desk:
         try:
             return self._idle.pop()
         except IndexError:
-            return Desk(copy_workspace(self._blank), new_search(self._blank))
+            return Desk(copy_workspace(self._blank), self._pace, Memory())
 
     def give_back(self, desk: Desk) -> None:
         self._idle.append(desk)

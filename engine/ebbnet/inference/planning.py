@@ -7,7 +7,7 @@ structure, the zeros and the evidence alone, so a replayed case is learned to th
 
 import math
 
-from ebbnet.arrays import Floats
+from ebbnet.arrays import Floats, Ints
 from ebbnet.inference.clusters import LARGEST, build_clusters
 from ebbnet.inference.ordering import greedy_order
 from ebbnet.inference.reduction import list_factors
@@ -18,6 +18,9 @@ from ebbnet.jit import inlined, kernel
 # What the cost must exceed, for each hidden variable, before a step is worth its own price.
 WORTH_SUPPORT = 1500.0
 WORTH_ORDERING = 6000.0
+ATTEMPT_COST = 3000.0
+# Clusters up to this size take hardly longer than smaller ones, and are far more accurate.
+SMALLEST_BOUND = 128.0
 MOST_ATTEMPTS = 60
 # Floats in one workspace's `memory`: 1 GiB.
 MOST_MEMORY = 2**27
@@ -35,8 +38,8 @@ def plan(work: Workspace, search: Search, probabilities: Floats, budget: float) 
         if not drop_unsupported(work, probabilities):
             return False
         plan_as_usual(work)
-        if tally.cost > WORTH_ORDERING * tally.hidden:
-            improve_order(work, search, budget, 0.25)
+        if tally.cost > WORTH_ORDERING * tally.hidden and budget > ATTEMPT_COST * tally.hidden:
+            improve_order(work, search, budget, 0.15)
     return True
 
 
@@ -53,10 +56,13 @@ def plan_within(
 
 
 @kernel
-def fit_clusters(work: Workspace, cost: float) -> float:
-    """Builds the largest clusters within `cost`, or else the smallest. Returns their bound."""
+def fit_clusters(work: Workspace, cost: float) -> None:
+    """Builds the largest clusters within `cost`, or else the smallest."""
     tally, order = work.tally[0], work.order[: work.tally[0].hidden]
-    fits, too_much = 0, int(math.log2(min(max(cost, 2.0), LARGEST))) + 1
+    fits, too_much = (
+        int(math.log2(SMALLEST_BOUND)),
+        int(math.log2(min(max(cost, 2.0), LARGEST))) + 1,
+    )
     while too_much - fits > 1:
         middle = (fits + too_much) // 2
         if build_clusters(work, order, 2.0**middle) <= cost and tally.memory <= MOST_MEMORY:
@@ -64,7 +70,6 @@ def fit_clusters(work: Workspace, cost: float) -> float:
         else:
             too_much = middle
     build_clusters(work, order, 2.0**fits)
-    return float(2.0**fits)
 
 
 @kernel
@@ -72,16 +77,17 @@ def plan_as_usual(work: Workspace) -> None:
     list_factors(work)
     tally = work.tally[0]
     if tally.hidden:
-        _take_usual_order(work)
+        take_order(work, work.usual_order)
         build_clusters(work, work.order[: tally.hidden], math.inf)
     else:
         tally.clusters, tally.cost, tally.memory, tally.loopy = 0, 0.0, tally.factor_memory, False
 
 
-@inlined
-def _take_usual_order(work: Workspace) -> None:
+@kernel
+def take_order(work: Workspace, order: Ints) -> None:
+    """Puts the hidden variables in `work.order`, in the order in which they stand in `order`."""
     count = 0
-    for v in work.usual_order:
+    for v in order:
         if work.variables[v].relevant and work.variables[v].size > 1:
             work.order[count] = v
             count += 1

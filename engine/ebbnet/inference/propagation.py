@@ -64,10 +64,13 @@ def _run_exact(work: Workspace) -> float:
 @inlined
 def _run_loopy(work: Workspace, rounds: int) -> float:
     """The sum of the clusters' log sums on the way down is the Bethe estimate."""
-    clusters, log_sum = work.clusters[: work.tally[0].clusters], 0.0
+    tally, log_sum = work.tally[0], 0.0
+    clusters = work.clusters[: tally.clusters]
     for done in range(rounds):
+        tasks = UP | HEARS if tally.rounds else UP
+        tally.rounds += 1
         for number in range(len(clusters)):
-            if not _visit(work, clusters[number], UP | HEARS if done else UP) > -math.inf:
+            if not _visit(work, clusters[number], tasks) > -math.inf:
                 return -math.inf
         log_sum, tasks = 0.0, DOWN | HEARS | (ANSWERS if done == rounds - 1 else 0)
         for number in range(len(clusters) - 1, -1, -1):
@@ -183,7 +186,7 @@ def _least_positive(values: Floats) -> float:
 
 @inlined
 def _take_logs(work: Workspace) -> None:
-    work.tally[0].logs = True
+    work.tally[0].logs, work.tally[0].rounds = True, 0
     for v in range(len(work.variables)):
         link = work.links[v]
         if work.variables[v].relevant and link.arity:

@@ -129,7 +129,7 @@ def list_rows(work: Workspace, variable: Record) -> int:
 @kernel
 def load_factors(work: Workspace, probabilities: Floats, likelihoods: Floats) -> None:
     """Copies the entries that are still possible into the factors, and multiplies the constants."""
-    work.tally[0].logs = False
+    work.tally[0].logs, work.tally[0].rounds = False, 0
     log_constant, product = 0.0, 1.0
     for v in range(len(work.variables)):
         variable, link = work.variables[v], work.links[v]

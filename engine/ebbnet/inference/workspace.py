@@ -74,6 +74,7 @@ TALLY = record(
     loopy=bool,
     logs=bool,  # the tables in `memory` hold logarithms
     visited=int,
+    rounds=int,  # made since the factors were loaded
     mark=int,
     edges=int,
     epoch=int,
@@ -147,7 +148,7 @@ def new_workspace(structure: Structure, probabilities: Floats) -> Workspace:
         operands=np.empty(operands, OPERAND),
         offsets=np.empty(INDEX_SIZE + operands, np.uint32),
         block=np.empty(INDEX_SIZE),
-        memory=np.empty(1 << 12),
+        memory=np.empty(0),
     )
 
 

@@ -54,6 +54,11 @@ class Network:
         """Every row's equivalent sample size, flat; NaN where none is known."""
         return read_only(self._experience)
 
+    @property
+    def sample_sizes(self) -> Floats:
+        """`experience`, with five cases a state for the rows that have none."""
+        return np.where(self._experience > 0, self._experience, 5.0 * self.structure.row_widths)
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.structure)

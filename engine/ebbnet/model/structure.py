@@ -48,6 +48,7 @@ class Structure:
                 f"give {largest}, the largest, fewer parents or states"
             )
         self.cardinalities: Ints = np.array([shape[-1] for shape in self.shapes], np.int64)
+        self.state_starts: list[int] = _starts(self.cardinalities).tolist()
         self.table_starts = _starts(sizes)
         self.row_starts = _starts(np.array(sizes) // self.cardinalities)
         self.row_widths: Ints = np.repeat(self.cardinalities, np.diff(self.row_starts))

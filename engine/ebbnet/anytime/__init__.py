@@ -1,0 +1,1 @@
+"""Approximations that get better with time, and `auto`, which shares the time among them."""
