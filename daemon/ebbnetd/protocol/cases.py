@@ -21,10 +21,10 @@ from ebbnet.model.vocabulary import Vocabulary
 from ebbnetd.protocol.columns import DOUBTFUL, ColumnCoder
 from ebbnetd.protocol.encoding import UNREADABLE, Encoding, check_size, decode, encoding_of
 from ebbnetd.protocol.flat import FlatLayout
-from ebbnetd.protocol.limits import MAX_BATCH_VALUES, MAX_ID_LENGTH, Limits
+from ebbnetd.protocol.ids import read_id, read_ids
+from ebbnetd.protocol.limits import MAX_BATCH_VALUES, Limits
 from ebbnetd.protocol.shapes import ReceiptRequest, Table, receipt_request, unwrap
 
-NO_ID = ""
 # Few enough to stay in the processor's cache, and for no one step to keep a query waiting.
 ROWS_AT_ONCE = 500
 
@@ -164,7 +164,7 @@ class CaseDecoder:
         known = {at: columns[name] for name, at in variables.items() if at is not None}
         codes = self._coder.code(known, len(rows))
         sure = (codes.min(axis=1) > DOUBTFUL) & (codes.max(axis=1) > MISSING)
-        ids = _read_ids(columns.get("_id"), sure)
+        ids = read_ids(columns.get("_id"), sure)
         if len(known) < sum(at is not None for at in variables.values()):
             sure[:] = False
         if "_open" in columns:
@@ -212,34 +212,6 @@ class CaseDecoder:
         draft.other_fields.update(map(str, others))
         self._layout.widen(values)
         return row, case_id
-
-
-def read_id(value: object) -> str:
-    """An `_id` as text, so that 17 and "17" are one case."""
-    if value is None:
-        return NO_ID
-    text = value.hex() if isinstance(value, bytes) else str(value)
-    if type(value) not in (str, int, float, bytes) or len(text) > MAX_ID_LENGTH:
-        raise InvalidCase(
-            f"_id is a number, or text of up to {MAX_ID_LENGTH} characters, unlike {quote(value)}"
-        )
-    return text if value == value else NO_ID  # NaN is how a data frame says "none"
-
-
-def _read_ids(column: Sequence[Any] | None, sure: Any) -> list[str]:
-    """The ids of a table's cases; a bad one clears its case's place in `sure`."""
-    kinds = {type(None)} if column is None else set(map(type, column))
-    if column is None or kinds == {type(None)}:
-        return [NO_ID] * len(sure)
-    if kinds == {str} and max(map(len, column)) <= MAX_ID_LENGTH:
-        return list(column)
-    ids = [NO_ID] * len(sure)
-    for at, value in enumerate(column):
-        try:
-            ids[at] = read_id(value)
-        except InvalidCase:
-            sure[at] = False
-    return ids
 
 
 def _as_case(names: list[str], row: Sequence[Any]) -> dict[str, Any]:
