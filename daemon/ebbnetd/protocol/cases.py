@@ -21,6 +21,7 @@ from ebbnet.model.vocabulary import Vocabulary
 from ebbnetd.protocol.columns import DOUBTFUL, ColumnCoder
 from ebbnetd.protocol.encoding import UNREADABLE, Encoding, check_size, decode, encoding_of
 from ebbnetd.protocol.flat import FlatLayout
+from ebbnetd.protocol.ids import NO_ID as NO_ID
 from ebbnetd.protocol.ids import read_id, read_ids
 from ebbnetd.protocol.limits import MAX_BATCH_VALUES, Limits
 from ebbnetd.protocol.shapes import ReceiptRequest, Table, receipt_request, unwrap

@@ -22,6 +22,8 @@ from ebbnetd.service.scheduler import Scheduler
 
 INLINE_MS, INLINE_VARIABLES, INLINE_BYTES = 0.3, 100, 8192
 EASY_MS = 2.0
+# Finding out whether a query is hard can take most of a deadline this short.
+BRIEF_MS = 5.0
 EXACT_METHODS = ("auto", "exact")
 # What is kept back from the engine for building, encoding and sending the reply.
 RESERVE_MS, RESERVE_MS_PER_STATE = 0.3, 0.0004
@@ -130,7 +132,8 @@ class _Job:
 
     def _answer_if_easy(self) -> tuple[bytes, bool] | None:
         self._prepare()
-        if self._query.method in EXACT_METHODS and self._prepared.exact_ms <= EASY_MS:
+        brief = self._time_left(0) <= BRIEF_MS
+        if brief or (self._query.method in EXACT_METHODS and self._prepared.exact_ms <= EASY_MS):
             return self._answer()
         self._pass_on()
         return None
@@ -139,7 +142,12 @@ class _Job:
         hard, limit = self._desk.scheduler.hard, self._desk.limits.waiting_queries
         if len(hard) >= limit:
             raise _overloaded(f"{limit:,} hard queries are already waiting")
-        hard.put(self._deadline, partial(self._run, self._answer))
+        hard.put(self._deadline, partial(self._run, self._answer_in_turn))
+
+    def _answer_in_turn(self) -> tuple[bytes, bool]:
+        """Leaves time for those that wait: a rougher answer for all beats none for some."""
+        can_be_rough = self._query.method != "exact"
+        return self._answer(self._desk.scheduler.hard.fair_share() if can_be_rough else 1)
 
     def _prepare(self) -> None:
         query = self._query
@@ -153,11 +161,12 @@ class _Job:
             credible=query.credible,
         )
 
-    def _answer(self) -> tuple[bytes, bool]:
+    def _answer(self, share: float = 1) -> tuple[bytes, bool]:
         if self._prepared is None:
             self._prepare()
         on_progress = self._report_progress if self._query.progress else None
-        answer = self._prepared.answer(self._time_left(self._reserve_ms()), on_progress)
+        left = self._time_left(self._reserve_ms())
+        answer = self._prepared.answer(max(share * left, min(left, BRIEF_MS)), on_progress)
         return self._encode(answer, final=True), answer.exact
 
     def _reserve_ms(self) -> float:

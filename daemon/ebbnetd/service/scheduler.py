@@ -33,6 +33,10 @@ class Lane:
     def __len__(self) -> int:
         return self._waiting.qsize()
 
+    def fair_share(self) -> float:
+        """How much of the time until a common deadline each piece of work could have."""
+        return self._threads / (self._threads + len(self))
+
     def put(self, deadline: float, work: Work | None) -> None:
         """`work` must not raise."""
         self._waiting.put((deadline, next(self._arrivals), work))

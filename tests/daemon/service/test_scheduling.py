@@ -62,7 +62,9 @@ async def test_the_earliest_deadline_goes_first_and_waiting_counts_against_it(da
     daemon.gate.set()
     await daemon.reply(names[0])
     assert [label for label, _ in daemon.started] == ["first", 20, 30, 40]
-    assert daemon.started[1][1] < 20_000 - 50
+    allowed = dict(daemon.started)
+    assert 5000 < allowed[20] < 20_000 / 3  # two more were waiting
+    assert 30_000 < allowed[40] < 40_000 - 50
     assert daemon.metric("ebbnet_query_answers_total", exact="false") == 4
 
 

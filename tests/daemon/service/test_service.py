@@ -213,3 +213,18 @@ async def test_rejects_outlast_an_outage_but_a_refusal_holds_nothing_up(daemon, 
         {"Rain": "delayed"}
     ]
     assert daemon.metric("ebbnet_unsent_messages_total") == 1
+
+
+async def test_joint_and_credible_reach_the_reply(daemon):
+    reply = await daemon.query(targets=["Rain", "Sprinkler"], joint=True)
+    joint = {tuple(entry["states"].values()): entry["probability"] for entry in reply["joint"]}
+    assert joint["no", "on"] == pytest.approx(0.8 * 0.4)
+    low, high = (await daemon.query(targets="Rain", credible=0.95))["intervals"]["Rain"]["yes"]
+    assert (low, high) == pytest.approx((0.028, 0.482), abs=0.02)  # of Beta(2, 8)
+
+
+async def test_progress_sends_the_engines_rough_answers_and_then_the_exact_one(daemon):
+    await daemon.query(evidence={"Grass": "wet"}, method="abstract-iter", progress=True)
+    *rough, last = daemon.heard("replies")
+    assert rough and not any(reply["final"] or reply["exact"] for reply in rough)
+    assert last["final"] and last["marginals"]["Rain"]["yes"] == pytest.approx(0.1638 / 0.4518)
