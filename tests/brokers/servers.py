@@ -156,6 +156,7 @@ class Kafka(Server):
             "transaction.state.log.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
+            "log.cleaner.backoff.ms": 200,
             "log.cleaner.dedupe.buffer.size": 8 << 20,
             **(settings or {}),
         }

@@ -6,11 +6,12 @@ import random
 import signal
 
 import pytest
+from aiokafka import AIOKafkaProducer
 
 from ebbnet import InvalidSetting
 from ebbnetd.client import Client, Refused
 from ebbnetd.fleet import checkpoints
-from ebbnetd.fleet.layout import Layout
+from ebbnetd.fleet.layout import CHECKPOINT_TOPIC, Layout
 from ebbnetd.fleet.settings import Fleet as FleetSettings
 from ebbnetd.protocol.replies import UnknownVersion
 from ebbnetd.settings import ModelSettings, overridden, settings_for
@@ -62,6 +63,27 @@ async def test_a_large_checkpoint_arrives_whole_and_a_former_owner_is_fenced(tra
                     await former.write(stale, version=3)
         async with checkpoints.fence(cluster, layout, 0):
             assert await latest() == (label, second)
+
+
+@on("kafka")
+async def test_compaction_keeps_the_last_whole_checkpoint(broker, transport, model, monkeypatch):
+    monkeypatch.setitem(CHECKPOINT_TOPIC, "segment.bytes", str(1 << 20))
+    long, short = (random.Random(size).randbytes(size) for size in (4_000_000, 2_000_000))
+    async with transport() as daemon:
+        cluster, layout = daemon.cluster, await layout_on(daemon, model)
+        async with checkpoints.fence(cluster, layout, 0) as dying:
+            await dying.write(long, version=1)
+            label = await dying.write(short, version=2)
+            monkeypatch.setattr(AIOKafkaProducer, "commit_transaction", lambda _: asyncio.sleep(0))
+            await dying.write(long, version=3)
+            async with checkpoints.fence(cluster, layout, 0):
+                pass
+        first = [program("kcat"), "-b", f"{HOST}:{broker.port}", "-C", "-t", layout.checkpoints]
+        async with asyncio.timeout(30):
+            while (await run(*first, "-c", 1, "-f", "%o")).stdout == "0":  # noqa: ASYNC110
+                await asyncio.sleep(0.2)
+        async with checkpoints.reading(cluster, layout, 0, print) as reader:
+            assert await reader.latest() == (label, short)
 
 
 @on("kafka")

@@ -117,12 +117,12 @@ def _ask_file(path: Path, question: dict[str, Any], progress: bool, show: Show) 
 
     network = ebbnet.load(path)
     answers: list[dict[str, Any]] = []
-    if question["deadline_ms"] is not None:
+    if timed := question["deadline_ms"] is not None:
         ebbnet.warm_up(network)  # loading the kernels would use up the deadline
 
     def keep(answer: ebbnet.Answer, final: bool = False) -> None:
-        elapsed = {"elapsed_ms": 1000 * (time.perf_counter() - start), "final": final}
-        answers.append(answer.as_dict() | elapsed)
+        elapsed = {"elapsed_ms": 1000 * (time.perf_counter() - start)} if timed else {}
+        answers.append(answer.as_dict() | elapsed | {"final": final})
 
     start = time.perf_counter()
     keep(network.query(**question, on_progress=keep if progress else None), final=True)
@@ -157,7 +157,9 @@ def _show_distribution(title: str, chances: dict[str, float], intervals: dict[st
 
 def _provenance(answer: dict[str, Any]) -> str:
     how = f"by {answer['method']}, error likely under {answer['error_estimate']:.2g}"
-    notes = ["exact" if answer["exact"] else how, f"{answer['elapsed_ms']:.2f} ms"]
+    notes = ["exact" if answer["exact"] else how]
+    if "elapsed_ms" in answer:
+        notes.append(f"{answer['elapsed_ms']:.2f} ms")
     if "version" in answer:
         notes.append(f"version {answer['version']}, after {answer['cases']:,} cases")
     if answer.get("evidence_possible", True) is None:
