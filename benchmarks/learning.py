@@ -4,26 +4,15 @@ python -m benchmarks.learning [NETWORK...]
 """
 
 import sys
-import time
 
 import pyagrum as gum
 
 import ebbnet
 from benchmarks.peer import family_posteriors, to_pyagrum
-from benchmarks.support import NETWORKS, geometric_mean, load, timed
+from benchmarks.support import NETWORKS, geometric_mean, load, seconds_per_item, timed
 
 SECONDS = 0.3
 SEED = 2027
-
-
-def seconds_per_item(handle, items):
-    """Goes through the items until they or the time run out."""
-    start = time.perf_counter()
-    for done, item in enumerate(items, 1):
-        handle(item)
-        if time.perf_counter() - start > SECONDS and done >= 3:
-            break
-    return (time.perf_counter() - start) / done
 
 
 def measure(network, missing):
@@ -34,12 +23,12 @@ def measure(network, missing):
     rows = network.sample(count, seed=SEED, missing=missing)
     cases = list(network.vocabulary.decode(ebbnet.Cases(rows[:2000])))
     in_array = timed(learner.learn, rows)[0] / count
-    one_by_one = seconds_per_item(lambda case: learner.learn([case]), cases)
+    one_by_one, _ = seconds_per_item(lambda case: learner.learn([case]), cases)
     assert learner.approximate_cases == 0
 
     engine = gum.LazyPropagation(to_pyagrum(network))
     families = [{name, *network.parents(name)} for name in network.variables]
-    peer = seconds_per_item(lambda case: family_posteriors(engine, families, case), cases)
+    peer, _ = seconds_per_item(lambda case: family_posteriors(engine, families, case), cases)
     return in_array, one_by_one, peer
 
 

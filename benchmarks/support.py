@@ -16,6 +16,7 @@ NETWORKS = (
     *("asia", "child", "alarm", "insurance", "hailfinder", "hepar2", "win95pts", "water"),
     *("andes", "pathfinder", "pigs", "barley", "munin1", "link", "diabetes"),
 )
+HARD_NETWORKS = (*NETWORKS[7:], "traffic")
 
 
 def network_path(name):
@@ -28,6 +29,8 @@ def network_path(name):
 
 @cache
 def load(name):
+    if name == "traffic":
+        return ebbnet.examples.traffic(states=64)
     return ebbnet.load(network_path(name))
 
 
@@ -46,6 +49,25 @@ def timed(function, *arguments, **named):
     start = time.perf_counter()
     result = function(*arguments, **named)
     return time.perf_counter() - start, result
+
+
+def seconds_per_item(handle, items, seconds=0.3):
+    """Goes through the items until they or the time run out. Also returns how many it did."""
+    start = time.perf_counter()
+    for done, item in enumerate(items, 1):
+        handle(item)
+        if time.perf_counter() - start > seconds and done >= 3:
+            break
+    return (time.perf_counter() - start) / done, done
+
+
+def hellinger(marginals, exact):
+    """The mean distance of an answer's marginals from the exact ones."""
+    gaps = (
+        np.sqrt(list(states.values())) - np.sqrt(list(exact[name].values()))
+        for name, states in marginals.items()
+    )
+    return float(np.mean([np.linalg.norm(gap) for gap in gaps]) / np.sqrt(2))
 
 
 def geometric_mean(values):

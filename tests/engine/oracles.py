@@ -99,15 +99,6 @@ def learn_slowly(network, cases, ess, mss, fade_by, rule):
     return counts, scores
 
 
-def hellinger(answer, exact):
-    """The mean distance between two answers' marginals."""
-    distances = [
-        np.linalg.norm(np.sqrt(list(states.values())) - np.sqrt(list(exact[name].values())))
-        for name, states in answer.items()
-    ]
-    return np.mean(distances) / np.sqrt(2)
-
-
 def grid(side, seed=0):
     """Binary variables whose treewidth is `side`, each with parents above and to the left."""
     random, nodes = np.random.default_rng(seed), []

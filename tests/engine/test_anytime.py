@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import ebbnet
+from benchmarks.support import hellinger
 from ebbnet import Learner, Network, Node
 from ebbnet.anytime.attempt import Attempt
 from ebbnet.anytime.join_graph import JoinGraph
 from ebbnet.anytime.sampling import Sampler
 from ebbnet.examples import traffic
 from ebbnet.inference.engine import engine_for
-from tests.engine.oracles import grid, hellinger, joint, marginal, random_evidence, random_network
+from tests.engine.oracles import grid, joint, marginal, random_evidence, random_network
 
 PATIENT_MS = 60_000
 LADDERS = [
@@ -88,7 +89,6 @@ def test_however_short_the_time_the_answer_is_a_distribution_and_honest(method, 
     [
         (traffic(6, 64), {"U6": "s20"}, "abstraction"),
         (traffic(3, 24), {"U3": "s9"}, "abstract-iter"),
-        (grid(18), {"X17_17": "s0", "X7_17": "s1"}, "join-graph"),
     ],
 )
 def test_later_answers_are_better(network, evidence, method):
@@ -96,6 +96,15 @@ def test_later_answers_are_better(network, evidence, method):
     errors = [hellinger(answer.marginals, final.marginals) for answer in early]
     assert len(errors) >= 2
     assert errors[-1] < errors[0] / 2
+
+
+def test_a_join_graph_with_far_larger_clusters_is_far_nearer_the_truth():
+    attempt = patient_attempt(grid(18), None, {"X17_17": "s0", "X7_17": "s1"})
+    order, exact, errors = attempt.desk.order(), attempt.propagate(attempt.deadline), []
+    for bound in (2.0**3, 2.0**9, 2.0**15):
+        attempt.desk.replan(attempt.problem, order, bound=bound)
+        errors.append(attempt.distance(attempt.propagate(attempt.deadline, rounds=4), exact))
+    assert 0 < errors[2] < errors[1] / 2 < errors[0] / 4
 
 
 def test_an_approximate_answer_does_not_claim_that_impossible_evidence_is_possible():

@@ -82,7 +82,8 @@ def _take_links(work: Workspace, cluster: Record, variable: Record, bound: float
     cluster.arity, cluster.wanted = 0, False
     size, taken = 1.0, 0
     if bound < math.inf:
-        size = _widen(work, cluster, _largest(work, variable.bucket))
+        # Small tables hold the strong, local dependencies, so they are kept together first.
+        size = _widen(work, cluster, _smallest(work, variable.bucket))
     number, variable.bucket = variable.bucket, NONE
     while number != NONE:
         link = work.links[number]
@@ -103,13 +104,13 @@ def _take_links(work: Workspace, cluster: Record, variable: Record, bound: float
 
 
 @inlined
-def _largest(work: Workspace, number: int) -> Record:
-    largest = work.links[number]
+def _smallest(work: Workspace, number: int) -> Record:
+    smallest = work.links[number]
     while number != NONE:
-        if work.links[number].size > largest.size:
-            largest = work.links[number]
+        if work.links[number].size < smallest.size:
+            smallest = work.links[number]
         number = work.links[number].next
-    return largest
+    return smallest
 
 
 @inlined
