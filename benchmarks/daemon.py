@@ -59,7 +59,7 @@ class Trial:
             (first, _), (last, _) = await self.replies["first"], await self.replies["last"]
             assert daemon.metric('ebbnet_cases_total{model="trial') == cases
             assert daemon.metric("ebbnet_version_cases") == cases
-            self.megabytes = daemon.metric("process_resident_memory_bytes") / 1e6
+            self.megabytes = daemon.peak_megabytes()
         finally:
             daemon.__exit__()
         return last - first
@@ -91,7 +91,7 @@ async def time_keys(name, server, transport):
         keys = [f"device-{number}" for number in range(count)]
         timed_cases = SINGLES[name] * await trial.fill(singles(SINGLES[name], "a"), keys)
         rates.append(timed_cases / await trial.seconds(SINGLES[name]))
-    show(f"10,000 keys ({trial.megabytes:.0f} MB)", rates[1], "one key", rates[0])
+    show(f"10,000 keys (peak {trial.megabytes:.0f} MB)", rates[1], "one key", rates[0])
 
 
 async def round_trips(trial, echo_topic, go_on):

@@ -7,6 +7,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 
@@ -40,6 +41,10 @@ class Served:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.communicate()
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
     def metric(self, name):
         with urllib.request.urlopen(f"{self._address}/metrics") as page:

@@ -18,12 +18,14 @@ from ebbnetd.protocol.limits import Limits
 from ebbnetd.protocol.replies import Overloaded
 from ebbnetd.protocol.requests import Query, read_query
 from ebbnetd.service.exchange import Exchange, explained
-from ebbnetd.service.scheduler import Scheduler
+from ebbnetd.service.scheduler import Lane, Scheduler
 
 INLINE_MS, INLINE_VARIABLES, INLINE_BYTES = 0.3, 100, 8192
 EASY_MS = 2.0
 # Finding out whether a query is hard can take most of a deadline this short.
 BRIEF_MS = 5.0
+# Past this deadline a query gives way to all other work, so it has to aim at ending early.
+SLOW_MS, SLOW_SHARE = 250, 0.9
 EXACT_METHODS = ("auto", "exact")
 # What is kept back from the engine for building, encoding and sending the reply.
 RESERVE_MS, RESERVE_MS_PER_STATE = 0.3, 0.0004
@@ -139,15 +141,18 @@ class _Job:
         return None
 
     def _pass_on(self) -> None:
-        hard, limit = self._desk.scheduler.hard, self._desk.limits.waiting_queries
-        if len(hard) >= limit:
+        scheduler, limit = self._desk.scheduler, self._desk.limits.waiting_queries
+        slow = self._query.deadline_ms > SLOW_MS
+        lane = scheduler.slow if slow else scheduler.hard
+        if len(lane) >= limit:
             raise _overloaded(f"{limit:,} hard queries are already waiting")
-        hard.put(self._deadline, partial(self._run, self._answer_in_turn))
+        lane.put(self._deadline, partial(self._run, partial(self._answer_in_turn, lane, slow)))
 
-    def _answer_in_turn(self) -> tuple[bytes, bool]:
+    def _answer_in_turn(self, lane: Lane, slow: bool) -> tuple[bytes, bool]:
         """Leaves time for those that wait: a rougher answer for all beats none for some."""
-        can_be_rough = self._query.method != "exact"
-        return self._answer(self._desk.scheduler.hard.fair_share() if can_be_rough else 1)
+        if self._query.method == "exact":
+            return self._answer()
+        return self._answer(min(lane.fair_share(), SLOW_SHARE if slow else 1))
 
     def _prepare(self) -> None:
         query = self._query

@@ -18,7 +18,7 @@ ROUGH = Answer({"Rain": {"yes": 0.5, "no": 0.5}}, False, "slow", 0.1, None)
 
 @pytest.fixture
 async def daemon(tmp_path, monkeypatch):
-    """It has one hard thread, and the method `slow`, whose evidence labels the query."""
+    """It has one thread a hard lane, and the method `slow`, whose evidence labels the query."""
     prepare, gate, started = Snapshot.prepare, threading.Event(), []
 
     def prepare_or_stand_in(self, targets=None, evidence=None, **options):
@@ -57,7 +57,7 @@ async def block(daemon, **fields):
 async def test_the_earliest_deadline_goes_first_and_waiting_counts_against_it(daemon):
     await block(daemon)
     names = [ask_slowly(daemon, seconds, 1000 * seconds) for seconds in (40, 20, 30)]
-    await until(lambda: len(daemon.service.links.scheduler.hard) == 3)
+    await until(lambda: len(daemon.service.links.scheduler.slow) == 3)
     await asyncio.sleep(0.05)
     daemon.gate.set()
     await daemon.reply(names[0])
@@ -77,8 +77,14 @@ async def test_a_hard_query_holds_up_no_easy_query_case_or_control(daemon):
     assert (await daemon.reply(hard))["cases"] == 0
 
 
+async def test_a_near_deadline_does_not_wait_for_a_distant_one(daemon):
+    await block(daemon)
+    ask_slowly(daemon, "near", 250)
+    await until(lambda: len(daemon.started) == 2)
+
+
 async def test_overloaded_comes_instead_of_a_late_answer(daemon):
-    running, waiting = await block(daemon, deadline_ms=500), ask_slowly(daemon, "second", 20)
+    running, waiting = await block(daemon, deadline_ms=700), ask_slowly(daemon, "second", 300)
     for name in (waiting, running):
         assert (await daemon.reply(name))["error"]["code"] == "overloaded"
     daemon.gate.set()
@@ -92,7 +98,7 @@ async def test_a_full_queue_refuses_at_once(daemon):
     await block(daemon)
     for waiting in range(1, 6):
         ask_slowly(daemon, "more")
-        await until(lambda waiting=waiting: len(daemon.service.links.scheduler.hard) == waiting)
+        await until(lambda waiting=waiting: len(daemon.service.links.scheduler.slow) == waiting)
     assert "already waiting" in (await daemon.reply(ask_slowly(daemon, "last")))["error"]["message"]
 
 
