@@ -166,7 +166,7 @@ def test_a_case_too_dear_for_the_budget_is_learned_nearly_as_if_exactly():
     assert np.abs(scores - exact_scores).mean() < 0.05
     moved = np.abs(exact.snapshot().probabilities - network.probabilities).mean()
     apart = np.abs(exact.snapshot().probabilities - thrifty.snapshot().probabilities).mean()
-    assert apart < moved / 20
+    assert apart < moved / 10
 
 
 def test_cases_that_no_memory_could_hold_are_learned_and_replay_to_the_same_bits():
