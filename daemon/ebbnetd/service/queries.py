@@ -22,7 +22,7 @@ from ebbnetd.service.scheduler import Lane, Scheduler
 
 INLINE_MS, INLINE_VARIABLES, INLINE_BYTES = 0.3, 100, 8192
 EASY_MS = 2.0
-# Finding out whether a query is hard can take most of a deadline this short.
+# A deadline this short has no time for finding out whether the query is hard.
 BRIEF_MS = 5.0
 # Past this deadline a query gives way to all other work, so it has to aim at ending early.
 SLOW_MS, SLOW_SHARE = 250, 0.9
