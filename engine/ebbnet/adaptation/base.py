@@ -114,6 +114,8 @@ class BaseLearner:
             raise InvalidNetwork(f"the state was not learned on {self.network.name}")
         profiles = (state["settings"], *state["key_settings"])
         population.use([Settings(structure, {}, given) for given in profiles])
+        if state["witness"].size:
+            population.stock.hold_witnesses()
         population.stock.add(len(state["counts"]) - 1)
         for name, part in (parts(population.stock.arrays) | self._ledger_parts()).items():
             part[: len(state[name])] = state[name]
@@ -127,7 +129,6 @@ class BaseLearner:
             "format": STATE_FORMAT,
             "names": list(self.network.variables),
             "settings": population.profiles[0].given(),
-            "variables": None,
             "key_settings": [profile.given() for profile in population.profiles[1:]],
             "alarm_count": self.alarm_count,
             "alarms": list(map(list, self._alarms)),
@@ -151,14 +152,14 @@ class BaseLearner:
 
     def _run(self, cases: Cases, owners: Ints, predictions: Floats, scores: Floats) -> None:
         population, (codes, likelihoods) = self._population, cases
-        desk, copies, done = population.engine.borrow(), population.stock.copies, 0
+        desk, done = population.engine.borrow(), 0
         try:
             while done < len(codes):
                 reached = learn_cases(
                     desk.work,
                     desk.search,
                     population.rules,
-                    copies,
+                    population.stock.copies,
                     self._ledger,
                     codes,
                     likelihoods,
@@ -169,14 +170,18 @@ class BaseLearner:
                 )
                 done = abs(reached)
                 if reached < 0:
-                    self._collect_alarms(owners[done - 1] if len(owners) else 0)
+                    self._attend(owners[done - 1] if len(owners) else 0)
                 elif done < len(codes):
                     desk.make_room()
         finally:
             population.engine.give_back(desk)
 
-    def _collect_alarms(self, copy: int) -> None:
+    def _attend(self, copy: int) -> None:
+        """Does for a copy what the kernel stopped for."""
         stock = self._population.stock
+        if stock.arrays["streams"]["needs_witness"][copy]:
+            self._population.settle([copy])
+            stock.take_witness(copy)
         watches, case = stock.arrays["watches"][copy], int(stock.heads["cases"][copy])
         for variable in np.flatnonzero(watches["alarmed"]):
             self.alarm_count += 1

@@ -16,7 +16,7 @@ the new size itself, this gain needs no difference of large numbers.
 from typing import Any
 
 from ebbnet.arrays import Floats, Record
-from ebbnet.jit import inlined, kernel
+from ebbnet.jit import inlined
 
 BY_INFORMATION, BY_VISIT, BY_CASE = range(3)
 
@@ -35,10 +35,10 @@ def observe(counts: Floats, probabilities: Floats, state: int, rule: Record) -> 
 
 @inlined
 def absorb(
-    counts: Floats, probabilities: Floats, weights: Floats, rule: Record, barren: bool
+    counts: Floats, size: float, probabilities: Floats, weights: Floats, rule: Record, barren: bool
 ) -> None:
     """The update for an uncertain case. Under `BY_CASE` the caller has faded every row already."""
-    size, weight = total(counts), total(weights)
+    weight = total(weights)
     gain = weight if rule.fractional or barren else _gain(counts, size, weights, weight)
     share = min(weight if rule.fade_by == BY_VISIT else gain, 1.0) * rule.forget
     fades = share > 0 and rule.fade_by != BY_CASE and size > SPENT
@@ -51,7 +51,8 @@ def absorb(
     elif barren:
         normalise(counts, size, probabilities)
     else:
-        if fades:
+        # Fading moves the gain by about that share of itself, which may be lost in rounding.
+        if fades and share * weight > 1e-16 * size:
             gain = _gain(counts, size, weights, weight)
         kept, step = 1 + max(1 - weight, 0.0) / size, 1 / (size + 1)
         matched = max(size + gain, min(size, SPENT))
@@ -71,13 +72,13 @@ def fade(counts: Floats, share: float, floor: float) -> float:
     return size
 
 
-@kernel
-def is_logic(counts: Floats) -> bool:
-    """A row with one possible state is a definition, not experience, and never changes."""
-    possible = 0
+@inlined
+def experience(counts: Floats) -> float:
+    """The sample size, or 0 for a row with one possible state: that is logic, and never changes."""
+    size, possible = 0.0, 0
     for k in range(len(counts)):
-        possible += counts[k] > 0
-    return possible < 2
+        size, possible = size + counts[k], possible + (counts[k] > 0)
+    return size if possible > 1 else 0.0
 
 
 @inlined
@@ -115,8 +116,9 @@ def _gain(counts: Floats, size: float, weights: Floats, weight: float) -> float:
         m = counts[k] * per_size
         d = weights[k] - weight * m
         mean = m + t * d
-        if m > 0.75:
-            majority, m, d, mean = mean, 0.0, 0.0, 0.0
+        apart = m > 0.75
+        majority += mean if apart else 0.0
+        m, d = (0.0, 0.0) if apart else (m, d)
         top, bottom = gain_terms(m, d, t, u)
         above, below = above + mean * top, below + mean * bottom
         others, others_shift = others + m, others_shift + d

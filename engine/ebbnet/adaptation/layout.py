@@ -18,7 +18,8 @@ RULE = record(
     fade_by=int,
     forget=float,  # 1 / MSS, or 0 to accumulate
     floor=float,  # for one state
-    growth=float,  # how much more the alarm's recent counts weigh each case than the one before
+    recent_growth=float,  # from one case to the next, of their weights in the alarm's counts
+    latest_growth=float,
     fractional=bool,
     has_frozen=bool,
     watched=bool,
@@ -56,9 +57,8 @@ class Rules(Bundle):
     tables: Records
     frozen: Flags  # for each entry
     targets: Ints
-    recipe: Floats
     turn: Records
-    scratch: Floats
+    without_targets: Floats  # scratch for `auto`
     hidden: NDArray[np.int32]  # scratch for a case without its targets
 
 
@@ -72,6 +72,7 @@ class Copies(Bundle):
     streams: Records
     watches: Records
     cells: Records
+    witness: Floats  # probabilities held still for the alarms; empty until some variable is latent
     memories: Floats  # this and the next two are empty unless some table is `auto`
     stamps: Floats
     mixtures: Floats

@@ -7,7 +7,6 @@ from typing import get_args
 import numpy as np
 
 from ebbnet.adaptation.auto.lanes import LANES
-from ebbnet.adaptation.auto.recipe import RECIPE
 from ebbnet.adaptation.dirichlet import BY_INFORMATION, LEAST
 from ebbnet.adaptation.layout import AUTO, COUNTING, FIXED, OPTIONS, RULE, TURN, TYPE, Rules
 from ebbnet.adaptation.rows import selection
@@ -17,8 +16,11 @@ from ebbnet.arrays import Flags, Records
 MODES = {"fixed": FIXED, "accumulating": COUNTING, "fading": COUNTING, "auto": AUTO, "type": TYPE}
 
 # By default the dear scores take one case in this many, but a small network's first cases all.
-SCORE_EVERY, SCORE_FIRST, SMALL_NETWORK = 16, 10_000, 1000
-KNOBS = np.array([0.1, 10, 0.7, 10, 1, 0.5, 0.1, 60])
+SCORE_EVERY, SCORE_FIRST, SMALL_NETWORK = 16, 1000, 1000
+# How many cases an alarm takes to be recent, times the root of the table's free entries.
+RECENT_CASES, MOST_RECENT_CASES, RECENT_OVER_LATEST = 80, 1000, 10
+# The bound on false alarms is loose by a factor of ten or more. This much of that is used.
+SLACK = 2.5
 
 
 def rules_for(profiles: Sequence[Settings]) -> Rules:
@@ -27,7 +29,7 @@ def rules_for(profiles: Sequence[Settings]) -> Rules:
     options = np.zeros(1, OPTIONS)
     options["entries"] = entries = structure.table_starts[-1]
     options["budget"] = model.budget
-    options["threshold"] = len(structure) / model.false_alarm_rate
+    options["threshold"] = len(structure) / (SLACK * model.false_alarm_rate)
     options["score_every"] = model.score_every or SCORE_EVERY
     options["score_first"] = SCORE_FIRST * (not model.score_every and entries <= SMALL_NETWORK)
     options["any_auto"] = any((rules["mode"] == AUTO).any() for rules in tables)
@@ -36,9 +38,8 @@ def rules_for(profiles: Sequence[Settings]) -> Rules:
         tables=np.concatenate(tables, dtype=RULE),
         frozen=np.concatenate(frozen),
         targets=np.array(list(map(structure.index, model.targets)), np.int64),
-        recipe=np.concatenate([RECIPE, KNOBS]),
         turn=np.zeros(1, TURN),
-        scratch=np.zeros(LANES * len(structure)),
+        without_targets=np.zeros(LANES * len(structure)),
         hidden=np.zeros(len(structure), np.int32),
     )
 
@@ -62,19 +63,16 @@ def _rule(settings: Settings, variable: int, targets: set[int]) -> tuple[object,
     table, shape = settings.tables[variable], settings.structure.shapes[variable]
     states, entries = shape[-1], math.prod(shape)
     forget = table.forget(states, entries)
+    recent = min(RECENT_CASES * math.sqrt(max(entries - entries // states, 1)), MOST_RECENT_CASES)
     return (
         MODES[table.mode],
         get_args(FadeBy).index(table.fade_by) if forget else BY_INFORMATION,
         forget,
         max(table.floor / states, LEAST),
-        1 + 1 / _recent_cases(entries - entries // states),
+        1 + 1 / recent,
+        1 + RECENT_OVER_LATEST / recent,
         table.rule == "fractional",
         False,
         table.alarms and table.mode != "type",
         not targets.isdisjoint((variable, *settings.structure.parents[variable])),
     )
-
-
-def _recent_cases(free_entries: int) -> float:
-    """How many cases an alarm takes to be recent. A larger table needs more to be told by."""
-    return min(KNOBS[7] * math.sqrt(max(free_entries, 1)), 1000)

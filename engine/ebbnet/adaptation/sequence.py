@@ -2,7 +2,8 @@
 
 import math
 
-from ebbnet.adaptation.auto.mixture import mix_for_case, note_without_targets
+from ebbnet.adaptation.auto.memories import note_without_targets
+from ebbnet.adaptation.auto.mixture import mix_for_case
 from ebbnet.adaptation.dirichlet import BY_VISIT
 from ebbnet.adaptation.layout import COUNTING, Copies, Rules
 from ebbnet.adaptation.updating import update_tables
@@ -23,7 +24,7 @@ from ebbnet.monitors.scoring import (
     score_families,
     score_targets,
 )
-from ebbnet.monitors.watchman import watch_tables
+from ebbnet.monitors.watching import watch_tables
 
 # The kernel hands control back after this much work, so that Ctrl-C is heard.
 WORK_AT_ONE_GO = 1e9
@@ -53,7 +54,7 @@ def learn_cases(
     has a run for each case. If `scores` is empty, the cases are predicted but not learned.
 
     Stops before a case that needs more memory than `work` has, and after one that raised an
-    alarm; in that event the result is negated.
+    alarm or called for a witness; the result is then negated.
     """
     turn, width, spent = rules.turn[0], len(predictions) // max(len(codes), 1), 0.0
     turn.asked, turn.learns, turn.predicts = NONE, len(scores) > 0, width > 0
@@ -67,7 +68,7 @@ def learn_cases(
                 forecast[at] = ledger.forecast[at]
         if turn.learns:
             scores[case] = _learn(work, rules, copies, ledger, codes[case], likelihoods, forecast)
-        if copies.streams[turn.copy].alarmed:
+        if copies.streams[turn.copy].alarmed or copies.streams[turn.copy].needs_witness:
             return -(case + 1)
         spent += work.meter[0].spent + 50 * len(work.variables)
         if spent > WORK_AT_ONE_GO:
@@ -137,10 +138,26 @@ def _learn(
     totals.log_loss += max(-turn.score, 0.0)
     totals.approximate_cases += work.tally[0].loopy
     copies.heads[turn.copy].cases += 1
-    if not is_echo(copies.streams[turn.copy], codes, likelihoods, turn.score):
-        watch_tables(work, rules, copies, turn.copy)
-    update_tables(work, rules, copies, turn.copy)
+    _watch_and_update(work, rules, copies, codes, likelihoods)
     return float(turn.score)
+
+
+@inlined
+def _watch_and_update(
+    work: Workspace, rules: Rules, copies: Copies, codes: Codes, likelihoods: Floats
+) -> None:
+    """Tables around a latent variable would absorb a change before it could raise an alarm. So
+    there the case is propagated again, on the same plan, with tables that stand still."""
+    copy, stream = rules.turn[0].copy, copies.streams[rules.turn[0].copy]
+    base, latent = copy * rules.options[0].entries, stream.latent
+    watched = not is_echo(stream, codes, likelihoods, rules.turn[0].score)
+    if watched and not latent:
+        watch_tables(work, rules, copies, copy, copies.probabilities[base:])
+    update_tables(work, rules, copies, copy)
+    if watched and latent:
+        load_factors(work, copies.witness[base:], likelihoods)
+        if propagate(work, LOOPY_ROUNDS) > -math.inf:
+            watch_tables(work, rules, copies, copy, copies.witness[base:])
 
 
 @inlined

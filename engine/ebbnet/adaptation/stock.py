@@ -31,6 +31,7 @@ class Stock:
             "counts": np.zeros((1, entries)),
             "streams": np.zeros((1, 1), STREAM),
             "watches": np.zeros((1, len(structure)), WATCH),
+            "witness": np.zeros((1, 0)),
             "cells": np.zeros((1, entries), CELL),
         }
         self.hold_memories(False)
@@ -48,6 +49,16 @@ class Stock:
                 self.arrays[name] = np.zeros((room, width * needed))
         self._bundle()
 
+    def hold_witnesses(self) -> None:
+        if not self.arrays["witness"].size:
+            self.arrays["witness"] = np.zeros(self.arrays["counts"].shape)
+            self._bundle()
+
+    def take_witness(self, copy: int) -> None:
+        self.hold_witnesses()
+        self.arrays["witness"][copy] = self.arrays["probabilities"][copy]
+        self.arrays["streams"]["needs_witness"][copy] = False
+
     def add(self, count: int) -> None:
         """Adds copies of the first copy."""
         used, end = self.count, self.count + count
@@ -63,6 +74,8 @@ class Stock:
     def take(self, copy: int, source: "Stock", original: int) -> None:
         """Overwrites a copy, but for its profile, and its memories if only one side has any."""
         profile = self.heads["profile"][copy]
+        if source.arrays["witness"].size:
+            self.hold_witnesses()
         for name, array in self.arrays.items():
             if array.shape[1] == source.arrays[name].shape[1]:
                 _bytes(array)[copy] = _bytes(source.arrays[name])[original]
@@ -76,9 +89,7 @@ class Stock:
 
     def put(self, copy: int, network: Network) -> None:
         """Starts a copy afresh from a network's tables."""
-        sizes = np.where(
-            network.experience > 0, network.experience, 5.0 * self.structure.row_widths
-        )
+        sizes = network.sample_sizes
         self.arrays["probabilities"][copy] = network.probabilities
         self.arrays["counts"][copy] = _counts(
             network.probabilities, self.structure.per_entry(sizes)
@@ -86,7 +97,7 @@ class Stock:
         self.heads["cases"][copy] = network.cases if isinstance(network, Snapshot) else 0
         for name in ("streams", "watches", "cells"):
             self.arrays[name][copy] = 0
-        self.arrays["watches"]["scale"][copy] = 1
+        self.arrays["watches"][["recent_weight", "latest_weight"]][copy] = 1
 
     def table(self, name: str, variable: int) -> Any:
         """A view of a table in every copy; axes: the copy, the parents, then the variable."""
@@ -109,6 +120,8 @@ class Stock:
         means = self.table("probabilities", variable)
         lifted = counts / counts.sum(axis=-1, keepdims=True)
         means[copies] = np.where(zeros.any(axis=-1, keepdims=True), lifted, means[copies])
+        if self.arrays["witness"].size:
+            self.table("witness", variable)[copies] = means[copies]
         return True
 
     def start_auto(self, copies: Ints, variable: int, frozen: Flags) -> None:

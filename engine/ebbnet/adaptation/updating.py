@@ -1,13 +1,13 @@
 """Updates one copy's tables from a case that has been propagated."""
 
-from ebbnet.adaptation.auto.mixture import update_memories
+from ebbnet.adaptation.auto.memories import update_memories
 from ebbnet.adaptation.dirichlet import (
     BY_CASE,
     LEAST,
     SPENT,
     absorb,
+    experience,
     fade,
-    is_logic,
     normalise,
     observe,
     total,
@@ -35,13 +35,10 @@ def update_tables(work: Workspace, rules: Rules, copies: Copies, copy: int) -> N
                 _fade_table(variable, rule, frozen, counts, probabilities)
             if not (variable.informed or variable.kept):
                 continue
-            if not is_seen(work, v):
+            if is_seen(work, v):
+                _update_seen(variable, rule, frozen, counts, probabilities)
+            else:
                 _update_rows(work, v, rule, frozen, counts, probabilities)
-                continue
-            start = variable.entry - variable.state
-            row = counts[start : start + variable.states]
-            if _learns(row, probabilities[variable.entry], rule, frozen[start]):
-                observe(row, probabilities[start:], variable.state, rule)
         elif rule.mode == AUTO and variable.informed:
             update_memories(work, rules, copies, copy, v)
         elif rule.mode == TYPE and variable.informed and not frozen[variable.table]:
@@ -49,8 +46,14 @@ def update_tables(work: Workspace, rules: Rules, copies: Copies, copy: int) -> N
 
 
 @inlined
-def _learns(row: Floats, of_a_possible_state: float, rule: Record, frozen: bool) -> bool:
-    return not ((rule.has_frozen and frozen) or (of_a_possible_state > 0.999 and is_logic(row)))
+def _update_seen(
+    variable: Record, rule: Record, frozen: Flags, counts: Floats, probabilities: Floats
+) -> None:
+    start = variable.entry - variable.state
+    row = counts[start : start + variable.states]
+    is_logic = probabilities[variable.entry] > 0.999 and not experience(row)
+    if not (is_logic or (rule.has_frozen and frozen[start])):
+        observe(row, probabilities[start:], variable.state, rule)
 
 
 @kernel
@@ -62,13 +65,11 @@ def _update_rows(
     clear(weights)
     for number in range(variable.rows):
         start = read_row(work, v, number, weights)
-        if start == NONE:
-            continue
-        row, means, likeliest = counts[start : start + len(weights)], probabilities[start:], 0.0
-        for k in range(len(row)):
-            likeliest = max(likeliest, means[k])
-        if _learns(row, likeliest, rule, frozen[start]):
-            absorb(row, means, weights, rule, not variable.informed)
+        if start != NONE and not (rule.has_frozen and frozen[start]):
+            row = counts[start : start + len(weights)]
+            size = experience(row)
+            if size > 0:
+                absorb(row, size, probabilities[start:], weights, rule, not variable.informed)
 
 
 @kernel
@@ -77,7 +78,7 @@ def _fade_table(
 ) -> None:
     for start in range(variable.table, variable.end_table, variable.states):
         row = counts[start : start + variable.states]
-        if total(row) > SPENT and _learns(row, 1.0, rule, frozen[start]):
+        if experience(row) > SPENT and not frozen[start]:
             normalise(row, fade(row, rule.forget, rule.floor), probabilities[start:])
 
 

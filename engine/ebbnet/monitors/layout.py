@@ -17,14 +17,21 @@ STREAM = record(
     run_chance=float,  # of the case coming as often in a row as it just has
     echoing=bool,  # the run before this one was too long to be chance
     alarmed=bool,
+    latent=bool,  # some variable matters but is hardly ever observed
+    needs_witness=bool,
     watched=int,  # cases, without the echoes
     spread=float,
     expected_spread=float,
 )
 WATCH = record(
-    evidence=float,  # the likelihood ratio for a change at `since`
+    winnings=float,  # the likelihood ratio for a change at `since`
+    quick_winnings=float,
     since=int,
-    scale=float,  # the weight of the next case in `recent`
+    quick_since=int,
+    recent_weight=float,  # of the next case
+    latest_weight=float,
+    hopes=Single,  # the mean gain hoped for, and the mean square of the gain
+    risks=Single,
     residual=Single,
     products=Single,
     squares=Single,
@@ -33,13 +40,15 @@ WATCH = record(
     last_block=Single,
     last_block_squares=Single,
     informed=Single,
-    seen=Single,
+    seen=Single,  # of those cases, the ones in which the whole family was certain
+    observed=Single,  # and those in which the variable itself was
     stride=np.int16,  # cases to pass over between two that count
     wait=np.int16,
     infers=bool,
+    switched=bool,  # from one test to the other, in this block
     alarmed=bool,
 )
-CELL = record(recent=Single, past=Single)
+CELL = record(latest=Single, recent=Single, past=Single)
 
 # For scores: sums over all copies.
 TOTALS = record(

@@ -16,10 +16,13 @@ from ebbnet.model.cases import SOFT
 LEAST_CHANCE = 0.003
 # The correlation that may be left between two cases that count.
 CORRELATION = 0.12
-LONGEST_STRIDE = 100
+# One case in so many counts. Primes do not fall in step with devices that take turns.
+PERIODS = np.array([1, 2, 3, 7, 11, 17, 23, 31, 47, 71, 101])
 BLOCK = 128
 # What is left of the sums of residuals after a block.
-KEPT = 0.9
+KEPT, POOL_KEPT = 0.9, 0.95
+# Thinning leaves some dependence, so a thinned table needs this much more evidence.
+DOUBT = 1000
 
 
 @kernel
@@ -57,6 +60,12 @@ def takes_turn(watch: Record) -> bool:
 
 
 @inlined
+def start_pooling(stream: Record) -> None:
+    stream.spread *= POOL_KEPT
+    stream.expected_spread *= POOL_KEPT
+
+
+@inlined
 def pool_block(stream: Record, watch: Record) -> None:
     """Adds how far the block's residuals are from the last block's, in standard deviations squared.
 
@@ -81,7 +90,18 @@ def end_block(stream: Record, watch: Record) -> None:
     watch.squares += watch.block_squares
     correlation = min(watch.products / (watch.squares + 1), 0.99)
     own = math.log(CORRELATION) / math.log(correlation) if correlation > CORRELATION else 0.0
-    watch.stride = int(min(max(own, 2 * dispersion(stream) - 2.2), LONGEST_STRIDE))
+    wanted = max(own, 2 * dispersion(stream) - 2.2)
+    before = watch.stride
+    for period in PERIODS:
+        watch.stride = period - 1
+        if period > wanted:
+            break
+    if watch.stride > before:
+        # Each repeat was counted as news.
+        watch.winnings, watch.quick_winnings = (
+            watch.winnings ** ((before + 1) / (watch.stride + 1)),
+            1.0,
+        )
     watch.wait = min(watch.wait, watch.stride)
     watch.products, watch.squares = watch.products * KEPT, watch.squares * KEPT
     watch.last_block, watch.last_block_squares = watch.block, watch.block_squares
