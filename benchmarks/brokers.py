@@ -10,6 +10,7 @@ time, while a backlog of cases is being learned. `make brokers` fetches the brok
 
 import asyncio
 import json
+import math
 import sys
 import tempfile
 import time
@@ -17,7 +18,7 @@ import time
 import numpy as np
 
 import ebbnet
-from benchmarks.support import half_the_leaves, load, network_path
+from benchmarks.support import half_the_leaves, load, network_path, timed
 from ebbnet.errors import EbbnetError
 from ebbnetd.client import Client
 from tests.brokers.daemons import EBBNET, Daemon, run
@@ -26,6 +27,7 @@ from tests.brokers.servers import HOST, SERVERS, program
 HARD_NETWORKS = ("barley", "diabetes", "munin1", "link", "pigs", "pathfinder", "water", "andes")
 QUERIES_BY_DEADLINE_MS = {5: 200, 20: 100, 100: 20}
 SLACK_MS = 5
+BACKLOG_SECONDS = 10
 
 
 def serve(server, name):
@@ -77,9 +79,7 @@ async def deadlines(server, *names):
     for name in names or HARD_NETWORKS:
         network = load(name)
         async with serve(server, name), Client(name, server.url) as client:
-            feeding = asyncio.create_task(keep_a_backlog(client, network))
-            while not (await client.control("status")).waiting:  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
+            await pile_up_cases(client, network)
             for deadline, count in QUERIES_BY_DEADLINE_MS.items():
                 answered, late = await ask_in_turn(client, network, deadline, count)
                 on_time = np.mean(answered & (late <= SLACK_MS))
@@ -89,19 +89,19 @@ async def deadlines(server, *names):
                     f"{(await client.control('status')).waiting:8,}",
                     flush=True,
                 )
-            feeding.cancel()
 
 
-async def keep_a_backlog(client, network):
-    """Tops it up a little at a time, so that sending never holds up this process's own clock."""
-    cases = network.vocabulary.decode(ebbnet.Cases(network.sample(100, seed=3, missing=0.3)))
+async def pile_up_cases(client, network):
+    """Beforehand, so that sending them does not hold up this process's own clock."""
+    codes = network.sample(20, seed=3, missing=0.3)
+    ebbnet.warm_up(network)
+    repeats = math.ceil(BACKLOG_SECONDS / timed(ebbnet.Learner(network).learn, codes)[0])
+    cases = network.vocabulary.decode(ebbnet.Cases(codes))
     rows = [list(map(case.get, network.variables)) for case in cases]
-    async with client.publisher(wait=False) as publisher:
-        while True:
-            if (await client.control("status")).waiting < 2000:
-                await publisher.add_rows(network.variables, rows)
-            else:
-                await asyncio.sleep(0.05)
+    await client.control("pause")
+    async with client.publisher() as publisher:
+        await publisher.add_rows(network.variables, rows * repeats)
+    await client.control("resume")
 
 
 async def ask_in_turn(client, network, deadline, count):
