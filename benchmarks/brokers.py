@@ -28,6 +28,7 @@ HARD_NETWORKS = ("barley", "diabetes", "munin1", "link", "pigs", "pathfinder", "
 QUERIES_BY_DEADLINE_MS = {5: 200, 20: 100, 100: 20}
 SLACK_MS = 5
 BACKLOG_SECONDS = 10
+WARMING_QUERIES = 500
 
 
 def serve(server, name):
@@ -75,18 +76,23 @@ async def ask_with_the_brokers_tool(server):
 
 
 async def deadlines(server, *names):
-    print("network      deadline  answered  on time   99% late by  backlog")
+    print("On time: answered within the deadline and 5 ms, by the daemon's clock and the asker's.")
+    print("network      deadline  answered    daemon     asker   99% late by   backlog")
     for name in names or HARD_NETWORKS:
         network = load(name)
         async with serve(server, name), Client(name, server.url) as client:
+            for _ in range(WARMING_QUERIES):  # for the broker's sake, if it runs on Java
+                await client.query(network.variables[network.structure.order[0]])
             await pile_up_cases(client, network)
             for deadline, count in QUERIES_BY_DEADLINE_MS.items():
-                answered, late = await ask_in_turn(client, network, deadline, count)
-                on_time = np.mean(answered & (late <= SLACK_MS))
+                inside, outside = await ask_in_turn(client, network, deadline, count) - deadline
+                answered = np.isfinite(inside)
+                shares = answered, inside <= SLACK_MS, answered & (outside <= SLACK_MS)
                 print(
-                    f"{name:12} {deadline:5} ms {np.mean(answered):9.1%} {on_time:8.1%} "
-                    f"{np.percentile(late, 99):10.1f} ms "
-                    f"{(await client.control('status')).waiting:8,}",
+                    f"{name:12} {deadline:5} ms",
+                    *(f"{np.mean(share):9.1%}" for share in shares),
+                    f"{np.percentile(outside, 99):10.1f} ms",
+                    f"{(await client.control('status')).waiting:9,}",
                     flush=True,
                 )
 
@@ -105,18 +111,18 @@ async def pile_up_cases(client, network):
 
 
 async def ask_in_turn(client, network, deadline, count):
-    """Whether each was answered, and its round trip less the deadline. Half ask for everything."""
-    answered, late, random = [], [], np.random.default_rng(deadline)
+    """Milliseconds in the daemon, infinite if it refused, and in all. Half ask for everything."""
+    times, random = [], np.random.default_rng(deadline)
     for number, evidence in enumerate(half_the_leaves(network, count, seed=deadline)):
         unobserved = [name for name in network.variables if name not in evidence]
         targets = None if number % 2 else [str(random.choice(unobserved))]
         start = time.perf_counter()
         try:
-            answered.append(bool(await client.query(targets, evidence, deadline_ms=deadline)))
+            inside = (await client.query(targets, evidence, deadline_ms=deadline)).elapsed_ms
         except EbbnetError:
-            answered.append(False)
-        late.append(1000 * (time.perf_counter() - start) - deadline)
-    return np.array(answered), np.array(late)
+            inside = math.inf
+        times.append((inside, 1000 * (time.perf_counter() - start)))
+    return np.transpose(times)
 
 
 async def main(broker, part, *arguments):
