@@ -9,8 +9,9 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from ebbnet import Network, load, reword
+from ebbnet import Network, load, reword, with_levels
 from ebbnet.errors import InvalidSetting
+from ebbnet.model.levels import Sources
 from ebbnet.model.vocabulary import MISSING_WORDS
 from ebbnet.model.wording import split_wording
 from ebbnetd.fleet.settings import Fleet
@@ -24,6 +25,20 @@ Topic = Annotated[str, Meta(min_length=1, max_length=MAX_TOPIC_LENGTH)]
 TopicKind = Literal["cases", "queries", "control", "replies", "events", "rejects"]
 
 
+class LevelSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A coarser network for the same question."""
+
+    network: str
+    sources: dict[str, str | list[str]] = field(default_factory=dict)
+    variables: dict[str, Any] = field(default_factory=dict)
+
+    def load(self) -> tuple[Network, Sources]:
+        path = Path(self.network)
+        network = reword(load(path), variables=self.variables)
+        network.name = path.name.partition(".")[0]
+        return network, self.sources
+
+
 class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A `[models.NAME]` table. Its other keys are the learner's, and are gathered in `learning`."""
 
@@ -34,6 +49,7 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     missing: tuple[str, ...] = MISSING_WORDS
     topics: dict[TopicKind, Topic] = field(default_factory=dict)
     reply_topics: tuple[Topic, ...] = ()
+    levels: tuple[LevelSettings, ...] = ()
     learning: dict[str, Any] = field(default_factory=dict)
     wording: dict[str, Any] = field(default_factory=dict)
 
@@ -42,7 +58,8 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def load(self) -> Network:
         """The network, reading cases as these settings say."""
-        return reword(load(self.network), missing=self.missing, variables=self.wording)
+        network = reword(load(self.network), missing=self.missing, variables=self.wording)
+        return with_levels(network, (level.load() for level in self.levels))
 
     def topics_on(self, separator: str) -> Topics:
         bound: dict[Any, str] = self.topics
@@ -147,7 +164,9 @@ def _read_model(name: str, table: object, folder: Path, root: Path) -> ModelSett
         fields[key] = folder / Path(_convert(fields[key], str, f"{where} {key}")).expanduser()
     defaults = {"name": name, "state": root / name}
     model: ModelSettings = _convert(defaults | fields, ModelSettings, where)
-    return model
+    paths = (str(folder / Path(level.network).expanduser()) for level in model.levels)
+    levels = (replace(level, network=path) for level, path in zip(model.levels, paths, strict=True))
+    return replace(model, levels=tuple(levels))
 
 
 def _convert(value: object, kind: type, where: str) -> Any:

@@ -19,6 +19,7 @@ from ebbnet.formats.networks import load, save
 from ebbnet.formats.peers import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
 from ebbnet.model.answer import Answer
 from ebbnet.model.cases import Cases
+from ebbnet.model.levels import with_levels
 from ebbnet.model.network import Network, Snapshot
 from ebbnet.model.node import Node
 from ebbnet.model.wording import reword
@@ -68,6 +69,7 @@ __all__ = [
     "to_pgmpy",
     "to_pyagrum",
     "warm_up",
+    "with_levels",
 ]
 
 if not TYPE_CHECKING:

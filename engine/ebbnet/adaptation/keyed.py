@@ -8,7 +8,7 @@ import numpy as np
 from ebbnet.adaptation.base import NOTHING, BaseLearner, CaseInput
 from ebbnet.adaptation.diagnosis import explain
 from ebbnet.arrays import Floats, Ints
-from ebbnet.errors import InvalidCase
+from ebbnet.errors import InvalidCase, InvalidSetting
 from ebbnet.model.names import quote
 from ebbnet.model.network import Network, Snapshot
 
@@ -45,6 +45,8 @@ class KeyedLearner(BaseLearner):
     """A `Learner` for each key, all on one structure. Scores are summed over the keys."""
 
     def __init__(self, network: Network, /, **settings: Any) -> None:
+        if network.levels:
+            raise InvalidSetting("a keyed model cannot have levels; leave out one or the other")
         super().__init__(network, **settings)
         self._copies: dict[str, int] = {}
         self._keys: list[str | None] = [None]

@@ -1,11 +1,13 @@
 """A network that learns from one case after another."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ebbnet.adaptation.base import FIRST_COPY, NOTHING, BaseLearner, CaseInput
 from ebbnet.adaptation.diagnosis import explain
+from ebbnet.adaptation.levels import LevelLearners
 from ebbnet.arrays import Floats
 from ebbnet.model.network import Network, Snapshot
 
@@ -16,6 +18,10 @@ class Learner(BaseLearner):
     The settings are those of `TableSettings` and `ModelSettings`; `variables` gives the former
     for single variables, with `rows` for single rows.
     """
+
+    def __init__(self, network: Network, /, **settings: Any) -> None:
+        super().__init__(network, **settings)
+        self._levels = LevelLearners(Learner, network.levels, settings)
 
     def learn(self, cases: CaseInput, *, predictions: Floats | None = None) -> Floats:
         """Learns the cases in order, and returns the log probability that each had beforehand.
@@ -32,6 +38,8 @@ class Learner(BaseLearner):
             self._run(
                 encoded, FIRST_COPY, self._checked_predictions(predictions, len(scores)), scores
             )
+            if self.network.levels:
+                self._levels.learn(encoded, scores)
         return scores
 
     def predict(self, cases: CaseInput) -> Floats:
@@ -49,11 +57,19 @@ class Learner(BaseLearner):
         """Changes settings between two cases. Sample sizes are kept unless new ones are given."""
         with self._lock:
             self._population.configure_all(changes)
+            self._levels.configure(changes)
+
+    def replace_settings(self, /, **settings: Any) -> None:
+        with self._lock:
+            super().replace_settings(**settings)
+            self._levels.replace_settings(settings)
 
     def snapshot(self, version: int | None = None) -> Snapshot:
         """The tables as they stand. Its version is the number of cases, unless one is given."""
         with self._lock:
-            return self._snapshot(0, version)
+            snapshot = self._snapshot(0, version)
+            snapshot.levels = self._levels.snapshots()
+            return snapshot
 
     def explain(self, case: CaseInput) -> str:
         """Says which zero makes a case impossible, and what to do about it."""
@@ -69,8 +85,13 @@ class Learner(BaseLearner):
             with self._lock, source._lock:
                 self._population.check_fits(source.network)
                 self._population.take([0], source._population, [0])
+                self._levels.take_tables(source._levels)
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs: arrays of numbers and plain values."""
         with self._lock:
-            return self._state([0])
+            return self._state([0]) | {"levels": self._levels.state()}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        super()._restore(state)
+        self._levels.restore(state.get("levels", {}), state["settings"])

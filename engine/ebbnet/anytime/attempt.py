@@ -11,6 +11,7 @@ from ebbnet.arrays import Floats, Ints
 from ebbnet.errors import ImpossibleEvidence
 from ebbnet.inference.desk import Desk, Problem
 from ebbnet.inference.meter import NO_DEADLINE
+from ebbnet.model.levels import Level
 from ebbnet.model.structure import Structure
 
 # Planning may take these shares of the time: for a better order, and in all.
@@ -57,6 +58,7 @@ class Attempt:
     desk: Desk
     deadline: int
     watched: bool = False
+    levels: tuple[Level, ...] = ()
 
     @property
     def unhurried(self) -> bool:

@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from ebbnet.anytime.abstraction import abstraction
 from ebbnet.anytime.attempt import BRIEF_NS, Attempt, Estimate
 from ebbnet.anytime.join_graph import JoinGraph, join_graph
+from ebbnet.anytime.levels import climb_levels
 from ebbnet.anytime.sampling import Sampler
 
 # Exact inference runs at once if it should take under SAFE of the time. Up to LIKELY it still
 # runs, after SAFETY_NET of the time has gone on something to fall back on.
 SAFE, LIKELY, SAFETY_NET = 0.45, 0.9, 0.1
 WORTH_SHARING_NS = 400_000
+LEVELS_SHARE = 0.5
 # The work of a join graph's first rung, for each entry of the tables and each hidden variable.
 SETTLING_PER_ENTRY, SETTLING_PER_VARIABLE = 16, 4000
 # Before sampling, this share of the time goes on larger clusters. They pay best with FEW_STATES.
@@ -40,6 +42,16 @@ def auto(attempt: Attempt) -> Iterator[Estimate]:
 
 
 def _approximate(attempt: Attempt) -> Iterator[Estimate]:
+    """The user's coarser networks come first, and stand until something promises to be better."""
+    to_beat = math.inf
+    for estimate in climb_levels(attempt.within(LEVELS_SHARE)):
+        to_beat = estimate.error
+        yield estimate
+    if to_beat == math.inf or attempt.left() > WORTH_SHARING_NS:
+        yield from (estimate for estimate in _refine(attempt) if estimate.error < to_beat)
+
+
+def _refine(attempt: Attempt) -> Iterator[Estimate]:
     desk = attempt.desk
     settling = SETTLING_PER_ENTRY * desk.factor_memory() + SETTLING_PER_VARIABLE * len(desk.order())
     spare_ns = attempt.left() - settling * desk.pace.ns

@@ -53,7 +53,7 @@ def traffic(stages: int = 5, states: int = 24, sd: float = 0.05) -> Network:
 
     Each variable spans 0 to 1, and is normal around its formula with the deviation `sd`.
     """
-    grid = (np.arange(states) + 0.5) / states
+    grid = unit_grid(states)
     first, second = grid[:, None], grid[None, :]
     rush = np.exp(-(((grid - 0.5) / 0.25) ** 2))
     speed = np.minimum(0.45 * (0.1 + second) / (0.1 + first), 1)
@@ -79,6 +79,10 @@ def chain(states: int = 64, chance_of_a: float = 0.5, seed: int = 0) -> Network:
         Node("c", ["true", "false"], ["b"], random.dirichlet([1, 1], states)),
     ]
     return Network(nodes, name="chain")
+
+
+def unit_grid(states: int) -> Floats:
+    return (np.arange(states) + 0.5) / states
 
 
 def bell(means: Floats, grid: Floats, sd: float) -> Floats:

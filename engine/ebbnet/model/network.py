@@ -16,6 +16,7 @@ from ebbnet.model.tables import flat_experience, flat_table
 from ebbnet.model.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from ebbnet.model.levels import Level
     from ebbnet.queries.query import Query
 
 
@@ -27,6 +28,9 @@ class Network:
     >>> Network([rain, wet]).parents("Wet")
     ('Rain',)
     """
+
+    # Coarser networks for the same question: see `with_levels`.
+    levels: tuple["Level", ...] = ()
 
     def __init__(self, nodes: Iterable[Node], name: str = "network") -> None:
         nodes = list(nodes)

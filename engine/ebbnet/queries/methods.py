@@ -10,6 +10,7 @@ from ebbnet.anytime.abstraction import abstraction
 from ebbnet.anytime.attempt import BRIEF_NS, Attempt, Estimate
 from ebbnet.anytime.auto import auto
 from ebbnet.anytime.join_graph import join_graph
+from ebbnet.anytime.levels import climb_levels
 from ebbnet.anytime.sampling import sampling
 from ebbnet.errors import InvalidSetting, TooLarge
 from ebbnet.inference.planning import MOST_MEMORY
@@ -39,12 +40,20 @@ def exact(attempt: Attempt) -> Iterator[Estimate]:
     yield estimate
 
 
+def levels(attempt: Attempt) -> Iterator[Estimate]:
+    """The coarser networks alone, and then the fine one if it fits."""
+    yield from climb_levels(attempt)
+    if attempt.desk.run_ns() < max(attempt.left(), BRIEF_NS):
+        yield from filter(None, [attempt.propagate(attempt.deadline)])
+
+
 METHODS: dict[str, Method] = {
     "auto": auto,
     "exact": exact,
     "abstraction": abstraction,
     "abstract-iter": partial(abstract_iter, variations=Variations()),
     "join-graph": join_graph,
+    "levels": levels,
     "sampling": sampling,
 }
 

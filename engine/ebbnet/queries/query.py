@@ -86,7 +86,14 @@ class Query:
         deadline = NO_DEADLINE if deadline_ms is None else self._deadline(deadline_ms, since)
         structure, desk = self._network.structure, self._engine.borrow()
         try:
-            attempt = Attempt(structure, self._problem, desk, deadline, on_progress is not None)
+            attempt = Attempt(
+                structure,
+                self._problem,
+                desk,
+                deadline,
+                on_progress is not None,
+                self._network.levels,
+            )
             if self._credible is None:
                 return in_words(self._estimate(attempt, on_progress), structure, self._targets)
             estimate = self._estimate(attempt.within(MARGINALS_SHARE), on_progress)

@@ -26,6 +26,8 @@ def warm_up(network: Network) -> None:
     """Compiles or loads every kernel, and measures this machine's pace on `network`."""
     from ebbnet.adaptation.learner import Learner
 
+    for level in network.levels:
+        warm_up(level.network)
     Learner(network).learn(np.full((1, len(network.variables)), MISSING))
     engine = engine_for(network.structure, network.probabilities)
     desks = [engine.borrow(), engine.borrow()]
