@@ -15,6 +15,7 @@ async def show(seconds: float) -> None:
     forget_broker_settings()
     console.print("Starting a broker and a daemon. The first run compiles, for up to a minute.")
     async with stage() as (client, page):
+        console.print(f"The status page is at {page}/ until the demo ends.", soft_wrap=True)
         clinic, next_line = Clinic(client, seconds), 0.0
         with Live(console=console, auto_refresh=False) as live:
             async for moment in clinic.run():

@@ -51,6 +51,7 @@ def summary(clinic: Clinic) -> str:
         f"  Mean gap   {gap:.3f}, against {frozen_gap:.3f} for a frozen network\n"
         f"  Log score  {last.score:.2f} at the end, against {last.frozen_score:.2f}\n"
         f"  Queries    {_queries(clinic)}\n"
+        "\nFor more time with the status page: [bold]ebbnet demo --seconds 300[/]"
         "\nNext, with a network of your own: [bold]ebbnet serve NETWORK[/], "
         "then [bold]publish[/] and [bold]query[/]."
     )

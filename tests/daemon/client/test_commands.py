@@ -83,4 +83,5 @@ async def test_the_demo_follows_the_shift_and_ends_by_itself():
     learned, sent = re.search(r"([\d,]+) learned of ([\d,]+) sent", done.stdout).groups()
     true, found = re.search(r"true (\S+), learned (\S+) at the end", done.stdout).groups()
     assert learned == sent
+    assert re.search(r"status page is at http://127\.0\.0\.1:\d+/", done.stdout)
     assert float(found) == pytest.approx(float(true), abs=0.05)
