@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-brokers brokers lint format clean
+.PHONY: demo test test-brokers test-install brokers lint lint-asyncapi asyncapi format clean
 
 demo: $(VENV)/.has-ebbnet
 	@$(BIN)/ebbnet demo
@@ -14,6 +14,10 @@ test: $(VENV)/.has-dev
 test-brokers: $(VENV)/.has-dev brokers
 	$(BIN)/pytest -q -m real_broker
 
+# Installs outside the checkout, and runs the demo there. FROM=git takes HEAD by its git URL.
+test-install:
+	PYTHON=$(PYTHON) tests/install.sh $(FROM)
+
 brokers:
 	tests/brokers/fetch.sh
 
@@ -21,6 +25,14 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# Needs Node.js.
+lint-asyncapi:
+	npm install --silent --ignore-scripts --prefix .cache/asyncapi @asyncapi/parser@3.6.3
+	NODE_PATH=.cache/asyncapi/node_modules node tests/docs/validate_asyncapi.js docs/asyncapi.json
+
+asyncapi: $(VENV)/.has-ebbnet
+	$(BIN)/python -m ebbnetd.protocol.asyncapi >docs/asyncapi.json
 
 format: $(VENV)/.has-dev
 	$(BIN)/ruff check --fix
@@ -35,10 +47,12 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-ebbnet: pyproject.toml | $(BIN)/python
+	@echo "Installing ebbnet into $(VENV)"
 	$(BIN)/pip install -q --disable-pip-version-check -e .
 	@touch $@
 
 # An extra of pyproject.toml, by its name.
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	@echo "Installing ebbnet[$*] into $(VENV)"
 	$(BIN)/pip install -q --disable-pip-version-check -e '.[$*]'
 	@touch $@

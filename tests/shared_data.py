@@ -10,11 +10,12 @@ NETWORKS = (
     *("asia", "child", "alarm", "insurance", "hailfinder", "hepar2", "win95pts", "water"),
     *("andes", "pathfinder", "pigs", "barley", "munin1", "link", "diabetes"),
 )
+ABSENT = "is not in ../shared"
 
 
 def shared(name):
     """The path of a shared file. Skips the test when the file is absent."""
     path = SHARED / name
     if not path.exists():
-        pytest.skip(f"{name} is not in ../shared")
+        pytest.skip(f"{name} {ABSENT}")
     return path

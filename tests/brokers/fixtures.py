@@ -6,11 +6,13 @@ carry the marker `real_broker`, and run under `make test-brokers`.
 
 import contextlib
 import functools
+import os
 import secrets
 
 import pytest
 
 from tests.brokers.servers import SERVERS
+from tests.shared_data import ABSENT
 
 REAL = ("mosquitto", "kafka")
 
@@ -59,7 +61,9 @@ def model():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.get_closest_marker("real_broker"):
+    must_run = item.get_closest_marker("real_broker") or os.environ.get("EBBNET_TESTS_MUST_RUN")
+    skipped = report.skipped and not hasattr(report, "wasxfail")
+    if skipped and must_run and ABSENT not in str(report.longrepr):
         report.outcome = "failed"
-        report.longrepr = f"a test on a real broker must not be skipped: {report.longrepr}"
+        report.longrepr = f"this test must not be skipped: {report.longrepr}"
     return report
