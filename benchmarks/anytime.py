@@ -7,6 +7,7 @@ Each network's results are kept in .cache/anytime; the summary covers all that a
 
 import json
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,37 +23,38 @@ RESULTS = Path(__file__).resolve().parents[1] / ".cache" / "anytime"
 PEER_GRACE = 1.25
 
 
-def questions(network):
-    """For each piece of evidence: all targets, then one at random, with the exact answer."""
-    random = np.random.default_rng(SEED)
-    for evidence in half_the_leaves(network, CASES, SEED):
-        exact = network.query(None, evidence).marginals
-        yield "all", list(exact), evidence, exact
-        yield "one", [str(random.choice(list(exact)))], evidence, exact
-
-
 def measure(name):
-    network, rows = load(name), []
-    model, asked = to_pyagrum(network), list(questions(network))
+    """A row for each piece of evidence, each deadline, and one random target or all."""
+    network, random, rows = load(name), np.random.default_rng(SEED), []
+    cases = list(half_the_leaves(network, CASES, SEED))
+    truths = [network.query(None, case).marginals for case in cases]
+    asked = [{"all": list(truth), "one": [str(random.choice(list(truth)))]} for truth in truths]
+    peers = ask_peers(to_pyagrum(network), cases, asked)
+    # A copy has paid for none of the memory that the exact answers took.
+    network = ebbnet.Network(map(network.node, network.variables))
     ebbnet.warm_up(network)
-    for kind, targets, evidence, exact in asked:
-        for deadline in DEADLINES_MS:
-            seconds, answer = timed(network.query, targets, evidence, deadline_ms=deadline)
-            rows.append(
-                {
-                    "kind": kind,
-                    "deadline": deadline,
-                    "ms": seconds * 1000,
-                    "error": hellinger(answer.marginals, exact),
-                    "estimate": None if answer.exact else answer.error_estimate,
-                    "peers": {},
-                }
-            )
-    for engine in ENGINES:
-        jobs = [(*question[1:], ms) for question in asked for ms in DEADLINES_MS]
-        for row, result in zip(rows, peer_answers(engine, model, jobs), strict=True):
-            row["peers"][engine] = result
+    for number, kind, deadline in product(range(CASES), ("one", "all"), DEADLINES_MS):
+        targets, truth = asked[number][kind], truths[number]
+        seconds, answer = timed(network.query, targets, cases[number], deadline_ms=deadline)
+        row = {"kind": kind, "deadline": deadline, "ms": seconds * 1000, "peers": {}}
+        row["error"] = hellinger(answer.marginals, truth)
+        row["estimate"] = None if answer.exact else answer.error_estimate
+        for engine, answers in peers.items():
+            found = answers[number, kind if engine == "exact" else deadline]
+            error = found and hellinger({target: found[1][target] for target in targets}, truth)
+            row["peers"][engine] = found and (found[0], error)
+        rows.append(row)
     return rows
+
+
+def ask_peers(model, cases, asked):
+    """The exact engine is told the targets and no deadline; the others the reverse."""
+    peers = {}
+    for engine in ENGINES:
+        keys = list(product(range(CASES), ("one", "all") if engine == "exact" else DEADLINES_MS))
+        jobs = [(asked[n].get(key, asked[n]["all"]), cases[n], key) for n, key in keys]
+        peers[engine] = dict(zip(keys, peer_answers(engine, model, jobs), strict=True))
+    return peers
 
 
 def best_peer(rows, grace):

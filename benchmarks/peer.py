@@ -5,8 +5,6 @@ import time
 
 import pyagrum as gum
 
-from benchmarks.support import hellinger
-
 gum.setNumberOfThreads(1)
 
 ENGINES = {
@@ -17,11 +15,10 @@ ENGINES = {
     "gibbs": gum.GibbsSampling,
     "monte carlo": gum.MonteCarloSampling,
     "loopy weighted": gum.LoopyWeightedSampling,
-    "loopy importance": gum.LoopyImportanceSampling,
 }
-PATIENCE_SECONDS = 0.4
-# An engine is given up on once it has failed this often without ever answering.
-MOST_FAILURES = 4
+PATIENCE_SECONDS = 0.25
+# An engine is given up on once it has failed this often in a row.
+MOST_FAILURES = 3
 
 
 def to_pyagrum(network):
@@ -58,48 +55,44 @@ def posteriors(engine, targets, evidence):
 
 
 def peer_answers(engine, model, jobs):
-    """For each (targets, evidence, exact answer, deadline): the milliseconds and the error.
+    """For each (targets, evidence, deadline): the milliseconds and the marginals, or else None.
 
-    Some engines never return, so they run in a child process. None stands for no answer.
+    Some engines never return, so they run in a child process that can be ended.
     """
     context, results = multiprocessing.get_context("fork"), []
-    while len(results) < len(jobs) and (any(results) or len(results) < MOST_FAILURES):
+    while len(results) < len(jobs):
+        if engine != "exact" and results[-MOST_FAILURES:] == [None] * MOST_FAILURES:
+            break
         ours, theirs = context.Pipe()
-        child = context.Process(
-            target=_answer_all, args=(engine, model, jobs[len(results) :], theirs)
-        )
+        child = context.Process(target=_answer, args=(engine, model, jobs[len(results) :], theirs))
         child.start()
-        while (
-            len(results) < len(jobs)
-            and ours.poll(5)
-            and ours.recv()
-            and ours.poll(PATIENCE_SECONDS)
-        ):
-            results.append(ours.recv())
+        while len(results) < len(jobs) and ours.poll(5) and ours.recv():
+            results.append(ours.recv() if ours.poll(PATIENCE_SECONDS) else None)
+            if results[-1] is None:
+                break
+        else:
+            results.append(None)
         child.kill()
         child.join()
-        results.append(None)
-        if engine == "exact":
-            # The same question with the other deadlines would fail as well.
-            while len(results) < len(jobs) and jobs[len(results)][:2] == jobs[len(results) - 1][:2]:
-                results.append(None)
     return (results + [None] * len(jobs))[: len(jobs)]
 
 
-def _answer_all(name, model, jobs, pipe):
-    for targets, evidence, exact, deadline_ms in jobs:
-        # Building the engine is not counted against it.
+def _answer(name, model, jobs, pipe):
+    """Building the engine and reading its answer are not counted against it."""
+    for targets, evidence, deadline_ms in jobs:
         engine = ENGINES[name](model)
-        if name != "exact":
+        if name == "exact":
+            engine.setTargets(set(targets))
+        else:
             engine.setMaxTime(deadline_ms / 1000)
             engine.setEpsilon(1e-9)
             engine.setMinEpsilonRate(1e-9)
             engine.setMaxIter(10**9)
         pipe.send("starting")
         start = time.perf_counter()
-        found = posteriors(engine, targets, evidence)
+        engine.setEvidence(evidence)
+        engine.makeInference()
         milliseconds = (time.perf_counter() - start) * 1000
-        marginals = {
-            name: dict(enumerate(p.tolist())) for name, p in zip(targets, found, strict=True)
-        }
-        pipe.send((milliseconds, hellinger(marginals, exact)))
+        pipe.send(
+            (milliseconds, {t: dict(enumerate(engine.posterior(t).tolist())) for t in targets})
+        )

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ebbnet import Network, Node
+from ebbnet import Answer, Network, Node
 from ebbnet.examples import chain
 from tests.engine.oracles import joint, marginal, random_network
 from tests.engine.test_anytime import climb
@@ -98,3 +98,15 @@ def test_skew_passes_over_a_superstate_whose_states_are_alike():
     )
     assert by_chance == pytest.approx([0.3, 0.3, 0.2, 0.2])
     assert by_skew == pytest.approx([0.3, 0.3, 0.1, 0.3])
+
+
+def test_relscore_compares_log_scores_over_the_uncertain_targets():
+    def answer(a, b):
+        marginals = {"A": dict(zip("xy", a, strict=True)), "B": dict(zip("xy", b, strict=True))}
+        return Answer(marginals, False, "exact", 0, 0)
+
+    exact = answer([0.25, 0.75], [1, 0])
+    entropy_in_bits = 0.8112781
+    assert answer([0.5, 0.5], [0.5, 0.5]).relscore(exact) == pytest.approx(entropy_in_bits)
+    assert answer([0, 1], [1, 0]).relscore(exact) == 0
+    assert exact.relscore(exact) == 1

@@ -12,9 +12,11 @@ from ebbnet.inference.workspace import copy_workspace, new_workspace
 from ebbnet.model.cases import MISSING, NO_LIKELIHOODS
 from ebbnet.model.structure import Structure
 
+MOST_IDLE = 4
+
 
 class Engine:
-    """Lends out desks. There are as many as were ever in use at once."""
+    """Lends out desks. Those that a burst of queries needed are let go afterwards."""
 
     def __init__(self, structure: Structure, probabilities: Floats) -> None:
         self._blank = new_workspace(structure, probabilities)
@@ -33,7 +35,8 @@ class Engine:
             return Desk(copy_workspace(self._blank), self._pace, Memory())
 
     def give_back(self, desk: Desk) -> None:
-        self._idle.append(desk)
+        if len(self._idle) < MOST_IDLE:
+            self._idle.append(desk)
 
 
 _engines: WeakKeyDictionary[Structure, Engine] = WeakKeyDictionary()

@@ -1,5 +1,6 @@
 """What a query returns."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
@@ -27,6 +28,18 @@ class Answer:
     evidence_possible: bool | None = True
     joint: list[JointEntry] | None = None
     intervals: dict[str, dict[str, tuple[float, float]]] | None = None
+
+    def relscore(self, exact: "Answer") -> float:
+        """Wellman & Liu's score of this answer against the exact one: 1 at best, 0 at worst.
+
+        It is the mean over the targets that are not certain of `Σ o log o / Σ o log a`.
+        """
+        scores = []
+        for name, states in self.marginals.items():
+            pairs = [(o, states[state]) for state, o in exact.marginals[name].items() if o > 0]
+            if best := sum(o * math.log(o) for o, _ in pairs) * (len(pairs) > 1):
+                scores.append(best / sum(o * math.log(a) if a else -math.inf for o, a in pairs))
+        return sum(scores) / len(scores) if scores else 1.0
 
     def as_dict(self) -> dict[str, Any]:
         """The fields as plain values, without `joint` and `intervals` unless they were given."""
