@@ -183,3 +183,18 @@ def test_cases_that_no_memory_could_hold_are_learned_and_replay_to_the_same_bits
     assert np.isfinite(scores).all()
     assert whole.approximate_cases == 4
     assert np.array_equal(whole.snapshot().probabilities, pieces.snapshot().probabilities)
+
+
+def test_an_early_estimate_stands_when_exact_inference_overruns(monkeypatch):
+    network, early = grid(18), []
+    ebbnet.warm_up(network)
+    propagate = Attempt.propagate
+    monkeypatch.setattr(
+        Attempt,
+        "propagate",
+        lambda self, *a, **k: propagate(self, *a, **k) if self.desk.loopy else None,
+    )
+    answer = network.query(deadline_ms=PATIENT_MS, on_progress=early.append)
+    assert not answer.exact
+    assert answer == early[-1]
+    assert answer.method != "uniform"

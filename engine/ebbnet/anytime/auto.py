@@ -30,15 +30,18 @@ MANY_STATES, RIVALRY, SAMPLING_NS_PER_STATE = 5.0, 0.12, 2.5
 def auto(attempt: Attempt) -> Iterator[Estimate]:
     """The desk must be planned."""
     needed, left = attempt.desk.run_ns(), max(attempt.left(), 1)
+    early = exact = None
     if needed < max(LIKELY * left, BRIEF_NS):
-        safe = needed < SAFE * left
-        early_ns = SAFETY_NET * (needed * attempt.watched if safe else left)
+        early_ns = SAFETY_NET * (needed * attempt.watched if needed < SAFE * left else left)
         if early_ns > WORTH_SHARING_NS:
-            yield from _approximate(attempt.within(early_ns / left))
-        if exact := attempt.propagate(attempt.after(1.0 if early_ns > WORTH_SHARING_NS else 0.85)):
-            yield exact
-            return
-    yield from _approximate(attempt)
+            for early in _approximate(attempt.within(early_ns / left)):
+                yield early
+        # With nothing to fall back on, some time is kept in case the estimate was wrong.
+        exact = attempt.propagate(attempt.after(1.0 if early else 0.85))
+    if exact:
+        yield exact
+    elif not early:
+        yield from _approximate(attempt)
 
 
 def _approximate(attempt: Attempt) -> Iterator[Estimate]:
@@ -54,7 +57,7 @@ def _approximate(attempt: Attempt) -> Iterator[Estimate]:
 def _refine(attempt: Attempt) -> Iterator[Estimate]:
     desk = attempt.desk
     settling = SETTLING_PER_ENTRY * desk.factor_memory() + SETTLING_PER_VARIABLE * len(desk.order())
-    spare_ns = attempt.left() - settling * desk.pace.ns
+    spare_ns = attempt.left() - settling * desk.paces.loopy.ns
     if not attempt.problem.joint and _suits_abstraction(attempt, spare_ns):
         best = None
         for best in abstraction(attempt):

@@ -138,7 +138,7 @@ def _kept_arrays(attempt: Attempt) -> tuple[Coarsening, Desk]:
             blended=np.empty(entries),
             tables=np.empty(entries),
         )
-        desk.kept[Coarsening] = arrays, Desk(work, desk.pace, desk.store)
+        desk.kept[Coarsening] = arrays, Desk(work, desk.paces, desk.store)
     return desk.kept[Coarsening]  # type: ignore[no-any-return]
 
 

@@ -59,10 +59,10 @@ class JoinGraph:
             return self._rung(attempt, attempt.after(0.6 if self._watched.families else 1.0))
 
     def climb(self, attempt: Attempt) -> Iterator[Estimate]:
-        if self._last is None or attempt.left() < 8 * self._last_cost * self._desk.pace.ns:
+        if self._last is None or attempt.left() < 8 * self._last_cost * self._desk.paces.loopy.ns:
             return
         with self._borrowing_the_plan():
-            if 30 * self._last_cost * self._desk.pace.ns < attempt.left():
+            if 30 * self._last_cost * self._desk.paces.loopy.ns < attempt.left():
                 # Children first cuts other loops than the best order, so it errs in other ways.
                 other_order = self._desk.work.parents_first[::-1].copy()
                 self._desk.replan(self._watched, other_order, bound=SMALLEST_BOUND)
@@ -89,7 +89,7 @@ class JoinGraph:
     def _plan_next_rung(self, attempt: Attempt) -> bool:
         """Rungs are spaced down from the largest that the time allows, so that none is idle."""
         desk, left = self._desk, 0.9 * attempt.left()
-        top = min(left, self._exact_ns) / USUAL_ROUNDS / desk.pace.ns
+        top = min(left, self._exact_ns) / USUAL_ROUNDS / desk.paces.loopy.ns
         rungs = math.floor(math.log(max(top / self._last_cost / 2, 1), GROWTH))
         cost = math.inf if rungs == 0 and self._exact_ns < left else top / GROWTH**rungs
         for _ in range(4):

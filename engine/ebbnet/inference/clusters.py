@@ -79,7 +79,8 @@ def _take_links(work: Workspace, cluster: Record, variable: Record, bound: float
     """Moves from the bucket into the cluster the links that fit, and returns its size."""
     tally = work.tally[0]
     tally.mark += 1
-    cluster.arity, cluster.wanted = 0, False
+    # With loops, every message goes both ways.
+    cluster.arity, cluster.wanted = 0, bound < math.inf
     size, taken = 1.0, 0
     if bound < math.inf:
         # Small tables hold the strong, local dependencies, so they are kept together first.
@@ -163,6 +164,6 @@ def _add_message(work: Workspace, cluster: Record, skip: int, arity: int, size: 
     link.scope, link.arity, link.size = cluster.scope + skip, arity, int(size)
     link.up, link.next, link.wanted = int(min(tally.memory, LARGEST)), NONE, cluster.wanted
     link.down = link.up + link.size
-    tally.memory += 2 * size
+    tally.memory += size * (1 + link.wanted)
     tally.links += 1
     return int(tally.links - 1)

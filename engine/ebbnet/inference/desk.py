@@ -30,24 +30,35 @@ class Problem(NamedTuple):
 class Pace:
     """How long a unit of a plan's cost takes on this machine and this network, as last seen."""
 
-    def __init__(self) -> None:
-        self.ns = 1.0
+    def __init__(self, ns: float) -> None:
+        self.ns = ns
 
     def observe(self, ns: float) -> None:
         # One run that the operating system interrupted should not scare off the next.
         self.ns += 0.3 * (min(ns, 2 * self.ns) - self.ns)
 
 
+class Paces(NamedTuple):
+    """Small clusters with loops go at another pace than the large ones of an exact plan."""
+
+    exact: Pace
+    loopy: Pace
+
+
 class Desk:
     """One thread's arrays, for as long as it has borrowed them."""
 
-    def __init__(self, work: Workspace, pace: Pace, store: Memory) -> None:
-        self.work, self.search, self.pace, self.store = work, new_search(work), pace, store
+    def __init__(self, work: Workspace, paces: Paces, store: Memory) -> None:
+        self.work, self.search, self.paces, self.store = work, new_search(work), paces, store
         self.cost = self.memory = 0.0
         self.loopy = False
         self.first_states = np.ascontiguousarray(work.variables["first_state"])
         # Arrays that an approximation keeps from one query to the next, by their type.
         self.kept: dict[type, Any] = {}
+
+    @property
+    def pace(self) -> Pace:
+        return self.paces.loopy if self.loopy else self.paces.exact
 
     def enter(self, problem: Problem) -> None:
         """Finds the relevant variables and their possible states, and plans nothing."""

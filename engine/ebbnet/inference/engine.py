@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ebbnet.arrays import Floats
-from ebbnet.inference.desk import Desk, Pace
+from ebbnet.inference.desk import Desk, Pace, Paces
 from ebbnet.inference.entries import find_usual_order
 from ebbnet.inference.memory import Memory
 from ebbnet.inference.workspace import copy_workspace, new_workspace
@@ -20,7 +20,7 @@ class Engine:
 
     def __init__(self, structure: Structure, probabilities: Floats) -> None:
         self._blank = new_workspace(structure, probabilities)
-        self._pace = Pace()
+        self._paces = Paces(exact=Pace(0.8), loopy=Pace(1.0))
         self._idle: list[Desk] = []
         desk = self.borrow()
         nothing = np.full(len(structure), MISSING, np.int32)
@@ -32,7 +32,7 @@ class Engine:
         try:
             return self._idle.pop()
         except IndexError:
-            return Desk(copy_workspace(self._blank), self._pace, Memory())
+            return Desk(copy_workspace(self._blank), self._paces, Memory())
 
     def give_back(self, desk: Desk) -> None:
         if len(self._idle) < MOST_IDLE:

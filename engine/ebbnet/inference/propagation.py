@@ -103,10 +103,7 @@ def _list_operands(work: Workspace, cluster: Record, tasks: int) -> int:
     count, number = 0, cluster.inputs
     while number != NONE:
         link = work.links[number]
-        if number >= first_message(work):
-            asks = tasks & DOWN != 0 and (link.wanted or work.tally[0].loopy)
-        else:
-            asks = tasks & ANSWERS != 0 and link.wanted
+        asks = link.wanted and tasks & (DOWN if number >= first_message(work) else ANSWERS) != 0
         count = _add_operand(work, count, number, link.up, link.down if asks else NONE)
         number = link.next
     for number in range(cluster.first_output, cluster.end_output):

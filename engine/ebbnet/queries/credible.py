@@ -51,7 +51,7 @@ def _family_posteriors(attempt: Attempt, problem: Problem, ns: float | None) -> 
         return posteriors
     if desk.run_ns() > (1e12 if ns is None else ns):
         desk.replan(
-            problem, desk.order(), (1e9 if ns is None else ns) / desk.pace.ns / LOOPY_ROUNDS
+            problem, desk.order(), (1e9 if ns is None else ns) / desk.paces.loopy.ns / LOOPY_ROUNDS
         )
     log_evidence, _ = desk.run(problem, attempt.deadline, LOOPY_ROUNDS if desk.loopy else 1)
     if np.isnan(log_evidence):
