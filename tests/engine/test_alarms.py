@@ -105,3 +105,18 @@ def test_alarms_can_be_turned_off_or_made_stricter():
 
     assert alarms(variables={"Smoker": {"alarms": False}}) == []
     assert alarms(false_alarm_rate=1e-12)[0].case > alarms()[0].case
+
+
+def test_a_few_cases_of_what_the_table_all_but_rules_out_are_enough():
+    def faults(rate):
+        return Network([Node("Fault", list("abcdef"), table=[1] + [rate] * 5)])
+
+    learner = Learner(faults(1e-7))
+    learner.learn(faults(1e-7).sample(5000, seed=1))
+    for state in "bcdef":
+        learner.learn([{"Fault": state}] + [{"Fault": "a"}] * 40)
+    assert [alarm.variable for alarm in learner.alarms] == ["Fault"]
+
+    wrong_from_the_start = Learner(faults(1e-7), mode="fixed")
+    wrong_from_the_start.learn(faults(1e-3).sample(200_000, seed=1))
+    assert wrong_from_the_start.alarms == []

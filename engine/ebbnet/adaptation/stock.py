@@ -98,6 +98,7 @@ class Stock:
         for name in ("streams", "watches", "cells"):
             self.arrays[name][copy] = 0
         self.arrays["watches"][["recent_weight", "latest_weight"]][copy] = 1
+        self.arrays["watches"][["started", "quick_since"]][copy] = self.heads["cases"][copy]
 
     def table(self, name: str, variable: int) -> Any:
         """A view of a table in every copy; axes: the copy, the parents, then the variable."""

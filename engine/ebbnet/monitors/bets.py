@@ -5,8 +5,8 @@ fastest. On each case, the last two bet against the past. While nothing changes 
 so the winnings since they were last down to the stake (a CUSUM) reach `T` at most once in about
 `T` cases. Fading costs nothing: each case is given more weight than the one before.
 
-A family that is often observed whole is judged on those cases alone. That test never looks at the
-model, so it is the same in every mode and from any start, and a change elsewhere cannot move it.
+A family that is often observed whole is judged on those cases alone. That test compares the stream
+with itself, so it works in every mode and from any start, and a change elsewhere cannot move it.
 Any other family is judged by how its posterior differs from what the table predicts: the counts
 then sum that residual, and the bet is that it has left its past mean. Learning draws the residual
 towards zero, so under tables that learn, that direction is not bet on.
@@ -23,6 +23,8 @@ from ebbnet.monitors.repeats import note_residual, takes_turn
 PRIOR = 0.1
 # An entry that was never seen is paid as if it had this count: its first case is no evidence.
 UNSEEN = 0.8
+# Unless the table would have expected fewer cases than this. The two spans are in cases.
+UNHEARD_OF, TRUST_EARNED, TRUST_LASTS = 0.02, 2000, 2000
 # The latest counts add this much, to be quick when a rare state turns common, once the row's
 # past has SETTLED cases for each state.
 READINESS, SETTLED = 0.3, 10
@@ -34,8 +36,10 @@ BOLDNESS, HIGHEST_STAKE, STAKE_MEMORY, QUIET = 1.5, 4.0, 300, 20
 
 
 @inlined
-def bet_on_seen(watch: Record, cells: Records, row: int, variable: Record, now: int) -> float:
-    """Returns the winnings after a case in which the family was certain."""
+def bet_on_seen(
+    watch: Record, cells: Records, row: int, variable: Record, chance: float, now: int
+) -> float:
+    """Returns the winnings after a case in which the family was certain and had this `chance`."""
     states, latest, recent, past, centre = variable.states, 0.0, 0.0, 0.0, 0.0
     for k in range(states):
         cell = cells[row + k]
@@ -45,7 +49,8 @@ def bet_on_seen(watch: Record, cells: Records, row: int, variable: Record, now: 
     note_residual(watch, variable.state - (centre + PRIOR * states * (states - 1) / 2) * per_past)
     if not takes_turn(watch):
         return float(watch.winnings)
-    expected, price = (cell.past + PRIOR) * per_past, max(cell.past + PRIOR, UNSEEN) * per_past
+    expected = (cell.past + PRIOR) * per_past
+    price = expected if cell.past else _first_price(watch, chance / per_past, now) * per_past
     ready = PRIOR + READINESS * max(1 - SETTLED * states * per_past, 0.0)
     quick = (cell.latest + watch.latest_weight * (ready + LATEST_CAUTION * expected)) / (
         (latest + watch.latest_weight * (ready * states + LATEST_CAUTION)) * price
@@ -63,6 +68,22 @@ def bet_on_seen(watch: Record, cells: Records, row: int, variable: Record, now: 
     # The steady bet takes over whatever the quick one has won.
     watch.since = watch.since if steady > quick else watch.quick_since
     return float(max(steady, quick))
+
+
+@kernel
+def _first_price(watch: Record, expected_count: float, now: int) -> float:
+    """The count at which an entry's first case is paid.
+
+    Counts cannot tell one in a million from one in ten thousand, but the table may. It is believed
+    if it went unsurprised for a good while, and only until soon after its first surprise.
+    """
+    if expected_count > UNHEARD_OF:
+        return UNSEEN
+    watch.surprised = watch.surprised or now
+    believed = (
+        watch.surprised - watch.started > TRUST_EARNED and now < watch.surprised + TRUST_LASTS
+    )
+    return UNHEARD_OF if believed else UNSEEN
 
 
 @kernel

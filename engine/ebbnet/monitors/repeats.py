@@ -27,7 +27,7 @@ DOUBT = 1000
 
 @kernel
 def is_echo(stream: Record, codes: Codes, likelihoods: Floats, log_probability: float) -> bool:
-    digest = np.uint64(0)
+    digest = np.uint64(1)
     for code in codes:
         # Where a likelihood lies depends on the batch; its first two weights do not.
         value = code if code > SOFT else _fingerprint(likelihoods[SOFT - code :])

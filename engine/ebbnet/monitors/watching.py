@@ -34,8 +34,8 @@ def watch_tables(work: Workspace, rules: Rules, copies: Copies, copy: int, table
             cells = copies.cells[base:]
             winnings = bet_on_inferred(work, v, watch, cells, tables, stream.latent)
         elif is_seen(work, v):
-            row = base + variable.entry - variable.state
-            winnings = bet_on_seen(watch, copies.cells, row, variable, head.cases)
+            row, chance = base + variable.entry - variable.state, tables[variable.entry]
+            winnings = bet_on_seen(watch, copies.cells, row, variable, chance, head.cases)
         else:
             continue
         if watch.wait == watch.stride:
@@ -72,7 +72,8 @@ def _review(work: Workspace, rules: Rules, copies: Copies, copy: int) -> None:
         cells = copies.cells[base + variable.table : base + variable.end_table]
         if watch.alarmed or watch.switched or (watch.infers and posteriors_move):
             watch.winnings, watch.quick_winnings, watch.switched = 1.0, 1.0, False
-            watch.quick_since = copies.heads[copy].cases
+            watch.quick_since = watch.started = copies.heads[copy].cases
+            watch.surprised = 0
             _scale_down(watch, cells, 0.0)
         elif watch.latest_weight > HEAVIEST:
             _scale_down(watch, cells, 1.0)
