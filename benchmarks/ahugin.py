@@ -135,6 +135,9 @@ def main(seed, out, **fading):
                 name = (sample, scheme, prior, memory)
                 runs[name], scores = experiment(cases, PRIORS[prior], MEMORIES[memory], **fading)
                 report(name, runs[name], networks, truth - scores)
+    late = runs[*FIGURES[3][1], "L2"][CASES // STEP // 2 :]
+    together = np.corrcoef(track(BRONCHITIS, late), track(DYSPNOEA, late))[0, 1]
+    print(f"Correlation of the curves in figures 3 (b) and 4 (b): {together:.2f}")
     out.mkdir(parents=True, exist_ok=True)
     for number, (entry, design) in FIGURES.items():
         draw(out / f"ahugin-{number}.png", entry, design, runs, truths[design[0]])
