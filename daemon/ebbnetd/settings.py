@@ -100,6 +100,8 @@ def load_settings(path: Path) -> Settings:
     """Reads a TOML file. Its relative paths start from its own folder."""
     try:
         return _read(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InvalidSetting(f"{path} is not a settings file in UTF-8 TOML: {error}") from None
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise InvalidSetting(f"in {path}: {error}") from None
 

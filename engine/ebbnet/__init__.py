@@ -74,7 +74,12 @@ __all__ = [
 
 if not TYPE_CHECKING:
 
+    def __dir__():
+        return [*__all__, "__version__"]
+
     def __getattr__(name):
+        if name == "__version__":
+            return import_module("importlib.metadata").version("ebbnet")
         if name not in _COMPILED:
             raise AttributeError(f"module 'ebbnet' has no attribute {name!r}")
         return getattr(import_module(_COMPILED[name]), name)

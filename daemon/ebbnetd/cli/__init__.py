@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from typing import Annotated
 
 import typer
 
@@ -30,8 +31,20 @@ app = typer.Typer(
 )
 
 
+def _show_release(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"ebbnet {version('ebbnet')}")
+        raise typer.Exit
+
+
 @app.callback()
-def ebbnet() -> None:
+def ebbnet(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_release, help="Show the release and exit.")
+    ] = False,
+) -> None:
     """Keep a Bayesian network true to a stream of cases, and query it on time."""
 
 

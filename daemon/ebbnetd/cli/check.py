@@ -25,7 +25,7 @@ def check(
     ] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Describe a network or a settings file, the cost of inference, and any problems."""
+    """Describe a network or settings file, its cost and problems."""
     from ebbnet import InvalidSetting
     from ebbnetd.offline.sources import is_settings, settings_in
     from ebbnetd.settings import load_settings

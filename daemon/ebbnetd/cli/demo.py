@@ -8,7 +8,7 @@ from typer import Option
 def demo(
     seconds: Annotated[float, Option(metavar="N", min=1, help="How long to stream for.")] = 20,
 ) -> None:
-    """Watch a chest clinic's network follow a smoking rate that shifts."""
+    """Watch a clinic's network follow a smoking rate that shifts."""
     import asyncio
 
     from ebbnetd.demo import show

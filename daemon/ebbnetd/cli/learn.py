@@ -53,7 +53,7 @@ def learn(
     encoding: options.Encoding = "utf-8",
     as_json: options.AsJson = False,
 ) -> None:
-    """Learn from a file of cases as the daemon would, and report the scores."""
+    """Learn and score a file of cases, as the daemon would."""
     from ebbnet import InvalidCase, InvalidSetting, save
     from ebbnet.formats.cases import open_cases
     from ebbnet.formats.networks import format_of

@@ -49,7 +49,10 @@ def answer(
     ] = None,
     out: Picture = Path("answer.png"),
 ) -> None:
-    """Draw how an answer was refined: ebbnet query ... --progress --json | ebbnet plot answer."""
+    """Draw how an answer was refined.
+
+    ebbnet query ... --progress --json | ebbnet plot answer
+    """
     from ebbnetd.plots.answer import draw_answer, read_answers
     from ebbnetd.plots.drawing import picture
 

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,14 +69,29 @@ def query(
     show = _show_json if as_json else _show_table
     if network is None:
         question |= {"key": key, "version": version}
-        _ask_daemon(client_for(name, broker, config, timeout), question, progress, show)
+        with _hinting(targets or [], given or []):
+            _ask_daemon(client_for(name, broker, config, timeout), question, progress, show)
     elif (name, broker, config, key, version) == (None,) * 5:
-        _ask_file(network, question, progress, show)
+        with _hinting(targets or [], given or []):
+            _ask_file(network, question, progress, show)
     else:
         raise typer.BadParameter(
             "it asks a file, so leave out --name, --broker, --config, --key and --version",
             param_hint="--network",
         )
+
+
+@contextmanager
+def _hinting(targets: list[str], given: list[str]) -> Iterator[None]:
+    """Names may hold `=`, so findings that are run together only show as an unknown name."""
+    from ebbnet.errors import InvalidCase
+
+    try:
+        yield
+    except InvalidCase as error:
+        if any("=" in name for name in (*targets, *(one.partition("=")[2] for one in given))):
+            raise InvalidCase(f"{error}; each finding needs a --given of its own") from None
+        raise
 
 
 def _evidence(given: list[str]) -> dict[str, object]:

@@ -10,7 +10,7 @@ from ebbnetd.cli import options
 
 def serve(
     network: Annotated[
-        Path | None, Argument(metavar="[NETWORK]", help="A network file; or use --config.")
+        Path | None, Argument(metavar="[NETWORK]", help="A network or settings file.")
     ] = None,
     config: options.Config = None,
     name: options.Name = None,
@@ -36,13 +36,16 @@ def serve(
         Option("--carry-over", help="Accept a changed network, keeping unchanged tables' counts."),
     ] = False,
 ) -> None:
-    """Learn from a broker's cases and answer its queries, until stopped."""
+    """Learn a broker's cases and answer its queries, until stopped."""
     from msgspec.structs import replace
 
     from ebbnet.errors import InvalidSetting
+    from ebbnetd.offline.sources import is_settings
     from ebbnetd.service.daemon import run
     from ebbnetd.settings import load_settings, overridden, settings_for
 
+    if network and not config and is_settings(network):
+        network, config = None, network
     if network and not config:
         settings = settings_for(network, name)
     elif config and not network:

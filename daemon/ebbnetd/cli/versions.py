@@ -117,7 +117,7 @@ def rollback(
     state: State = None,
     key: Key = None,
 ) -> None:
-    """Take cases back, as a new version: all since VERSION, or only a range."""
+    """Take back all cases since VERSION, or only a range."""
     from ebbnet.errors import InvalidSetting
 
     version = version if to is None else to

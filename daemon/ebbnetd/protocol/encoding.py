@@ -52,7 +52,7 @@ def decode(payload: bytes, encoding: Encoding | None = None) -> Any:
     except UNREADABLE as error:
         raise BadMessage(
             f"the message is not valid {encoding.name} ({error}); "
-            "send an object or a list, as UTF-8 JSON or as MessagePack"
+            "send one object or list, as UTF-8 JSON (with null in place of NaN) or as MessagePack"
         ) from None
     _check_nesting(value)
     return value

@@ -37,7 +37,7 @@ def check_model_name(name: str) -> None:
     if not MODEL_NAME.fullmatch(name):
         raise InvalidSetting(
             f"{quote(name)} cannot name a model, because the name is part of its topics; "
-            "choose up to 100 letters, digits, _ and - (with --name, or `name` in the settings)"
+            "choose up to 100 letters, digits, _ and - (with --name, or as [models.NAME])"
         )
 
 

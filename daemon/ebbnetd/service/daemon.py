@@ -5,8 +5,8 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import NamedTuple
 
 import structlog
@@ -58,15 +58,16 @@ async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[D
             )
             for model in settings.models
         ]
-        for model, network, folder in zip(settings.models, networks, folders, strict=True):
-            check_model(folder, network, model, carry_over)
-        health.block("life", "connecting to the broker")
-        host, port = settings.metrics_address()
-        pages = stack.enter_context(status_pages(services, health))
-        pages |= standard_pages(instruments.registry, health)
-        port = stack.enter_context(serving(host, port, pages))
-        log.info("starting", broker=settings.broker.address, metrics=f"http://{host}:{port}")
-        transport = await _connect(settings, health, stack)
+        with _discarding_on_failure(folders):
+            for model, network, folder in zip(settings.models, networks, folders, strict=True):
+                check_model(folder, network, model, carry_over)
+            health.block("life", "connecting to the broker")
+            host, port = settings.metrics_address()
+            pages = stack.enter_context(status_pages(services, health))
+            pages |= standard_pages(instruments.registry, health)
+            port = stack.enter_context(serving(host, port, pages))
+            log.info("starting", broker=settings.broker.address, metrics=f"http://{host}:{port}")
+            transport = await _connect(settings, health, stack)
         health.connected = lambda: transport.connected
         health.block("life", "restoring and compiling")
         if settings.fleet:
@@ -114,9 +115,22 @@ def _stop_at_once() -> None:
     os._exit(0)
 
 
+@contextmanager
+def _discarding_on_failure(folders: list[StateFolder]) -> Iterator[None]:
+    """Commands would take the folder of a model that never started for one to choose from."""
+    try:
+        yield
+    except Exception:
+        for folder in folders:
+            folder.discard_if_new()
+        raise
+
+
 async def _connect(settings: Settings, health: Health, stack: AsyncExitStack) -> Transport:
     if settings.broker.embedded:
         await stack.enter_async_context(embedded_broker())
+        port = settings.broker.hosts[0][1]
+        log.info("embedded_broker", mqtt_5_port=port, mqtt_3_port=port + 1)
     wait = 0.25
     while True:
         try:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any, Self
@@ -34,7 +35,7 @@ class StateFolder:
     """Opens the folder, making it if need be, and holds it until `close` or the process's end."""
 
     def __init__(self, path: Path, holder: Holder | None = None) -> None:
-        self.path = path
+        self.path, self._is_new = path, not path.exists()
         with ExitStack() as opened:
             try:
                 path.mkdir(parents=True, exist_ok=True)
@@ -58,6 +59,11 @@ class StateFolder:
 
     def close(self) -> None:
         self._opened.close()
+
+    def discard_if_new(self) -> None:
+        """For a start that fails before it has stored anything. Closing is still needed."""
+        if self._is_new:
+            shutil.rmtree(self.path, ignore_errors=True)
 
     @property
     def reader(self) -> str:

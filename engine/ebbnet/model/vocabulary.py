@@ -71,6 +71,8 @@ class Vocabulary:
                 )
             else:
                 found[variable] = field
+        if not found and not {"_rows", "_cases"}.isdisjoint(fields):
+            raise InvalidCase("a batch stands where a case should; give its cases one by one")
         if others and not found:
             raise UnknownVariable(
                 f"none of the fields ({listing(list(map(quote, others)))}) is a variable; "
@@ -123,6 +125,10 @@ class Vocabulary:
         likelihoods: list[float] = []
         if (columns := frame_columns(cases)) is not None:
             codes = self._frame(cases, columns, likelihoods, on_other_field)
+        elif isinstance(cases, str) or not isinstance(cases, Iterable):
+            raise InvalidCase(
+                f"cases are a list of dicts, a data frame or an array, unlike {quote(cases)}"
+            )
         else:
             rows = [self.row(case, likelihoods, on_other_field) for case in cases]
             codes = np.array(rows, np.int32).reshape(-1, len(self._readers))

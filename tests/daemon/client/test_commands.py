@@ -38,6 +38,8 @@ def test_a_file_is_asked_without_a_daemon(clinic):
     [
         (["--given", "Xray"], "VARIABLE=STATE"),
         (["--given", "Xray=yes", "--given", "Xray=no"], "given twice"),
+        (["--given", "Xray=yes", "Asia=no"], "a --given of its own"),
+        (["--given", "Xray=yes,Asia=no"], "a --given of its own"),
         (["--given", "Xray=maybe"], "it has yes, no"),
         (["--given", "Cancer=yes", "--given", "Either=no"], "probability zero"),
         (["--name", "clinic"], "leave out --name"),

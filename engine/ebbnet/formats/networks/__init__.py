@@ -46,6 +46,10 @@ def save(network: Network, path: FilePath) -> None:
     `load` gives back every name, and every bit of the tables. An older file is replaced only once
     the new one is whole.
     """
+    if not isinstance(network, Network):
+        raise InvalidNetwork(
+            f"save takes a network or a learner's snapshot() first, not a {type(network).__name__}"
+        )
     path = Path(path)
     contents = dumps(network, format_of(path)).encode()
     with replacing(path) as file:
