@@ -80,7 +80,7 @@ class Run:
 class FakeBroker(Transport, CaseStream):
     """Hands over each `feed` as one batch, and keeps what is sent, by topic."""
 
-    separator, connected, lag = "/", True, 0
+    separator, transit_ms, connected, lag = "/", 0.0, True, 0
 
     def __init__(self):
         self.heard, self.acknowledged, self._batches = defaultdict(list), 0, asyncio.Queue()

@@ -58,7 +58,7 @@ class Exchange:
     ) -> None:
         self.received = time.monotonic()
         self.id: Id | None = None
-        self.size = len(message.payload)
+        self.size, self.transit_ms = len(message.payload), transport.transit_ms
         self._message, self._transport = message, transport
         self._topics, self._limits = topics, limits
         self._topic = topics.default

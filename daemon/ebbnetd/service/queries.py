@@ -29,6 +29,7 @@ SLOW_MS, SLOW_SHARE = 250, 0.9
 EXACT_METHODS = ("auto", "exact")
 # What is kept back from the engine for building, encoding and sending the reply.
 RESERVE_MS, RESERVE_MS_PER_STATE = 0.3, 0.0004
+TRANSIT_SHARE = 0.25  # the most of a deadline that is kept back for a slow broker
 LEAST_MS = 0.05
 # An answer that is being finished is worth this much waiting past its deadline.
 GRACE_SECONDS = 0.003
@@ -177,7 +178,9 @@ class _Job:
     def _reserve_ms(self) -> float:
         structure = self._snapshot.structure
         share = len(self._query.targets or structure) / len(structure)
-        return RESERVE_MS + RESERVE_MS_PER_STATE * share * int(structure.cardinalities.sum())
+        states = share * int(structure.cardinalities.sum())
+        transit = min(self._exchange.transit_ms, TRANSIT_SHARE * self._query.deadline_ms)
+        return RESERVE_MS + RESERVE_MS_PER_STATE * states + transit
 
     def _time_left(self, reserve_ms: float) -> float:
         left = (self._deadline - time.monotonic()) * 1000

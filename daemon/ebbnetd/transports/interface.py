@@ -102,6 +102,7 @@ class Transport(ABC):
     """A broker, for the length of an `async with` block, which raises if it cannot be reached."""
 
     separator: str  # between the levels of a topic's name
+    transit_ms = 0.0  # what a request and its reply spend at a busy broker, if that is much
 
     def __init__(self, broker: Broker, report: Callable[[Incident], None]) -> None:
         self.broker = broker

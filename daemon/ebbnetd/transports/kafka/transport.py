@@ -25,6 +25,7 @@ MOST_UNSENT = 10_000
 
 class KafkaTransport(Transport):
     separator = "."
+    transit_ms = 5.0
 
     def __init__(
         self, broker: Broker, report: Callable[[Incident], None], only: Sequence[int] | None = None
