@@ -53,7 +53,7 @@ def test_the_sample_size_is_kept_when_the_mode_changes():
     learner = Learner(chest_clinic(), mode="accumulating")
     learner.learn(streams.still(chest_clinic(), 100, np.random.default_rng(1)).cases)
     learner.configure(mode="auto")
-    assert learner.snapshot().ess("Smoker") > 100
+    assert learner.snapshot().ess("Smoker") == pytest.approx(110)
 
     learner.learn([{"Smoker": "yes"}] * 200)
     before = learner.snapshot()

@@ -49,17 +49,18 @@ def mix_all(work: Workspace, rules: Rules, copies: Copies, copy: int) -> None:
 
 @inlined
 def _mix_row(copies: Copies, mixture: Floats, row: int, states: int) -> float:
-    """Returns the mixture's sample size, or 0 for a row that does not learn."""
+    """Returns the memories' mean sample size, or 0 for a row that does not learn."""
     stamp = copies.stamps[row]
     if stamp == STILL:
         return 0.0
     if stamp < mixture[LAST_RESTART]:
         _restart_row(copies.memories, row, states, load(mixture, BORN), stamp)
         copies.stamps[row] = mixture[LAST_RESTART]
-    shares = load(mixture, WEIGHTS) / row_sizes(copies.memories, row, states)
+    weights, sizes = load(mixture, WEIGHTS), row_sizes(copies.memories, row, states)
+    shares = weights / sizes
     for at in range(row, row + states):
         copies.probabilities[at] = summed(load(copies.memories, at) * shares)
-    return float(1 / summed(shares))
+    return float(summed(weights * sizes))
 
 
 @inlined

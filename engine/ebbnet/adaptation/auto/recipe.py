@@ -44,8 +44,7 @@ STILL = -1.0
 
 def start_memories(counts: Floats, frozen: Flags) -> tuple[Floats, Floats, Floats]:
     """The memories, stamps and mixture of a table that has these counts."""
-    sizes = counts.sum(axis=-1, keepdims=True)
-    memories = counts[..., None] * np.minimum(1, SIZES / sizes[..., None])
+    memories = counts[..., None].repeat(LANES, axis=-1)
     still = frozen | (np.count_nonzero(counts, axis=-1, keepdims=True) < 2)
     mixture = np.concatenate([START_WEIGHTS, np.zeros(LANES), FORGET_BY_RARITY, [0, 0]])
     return memories, np.where(still, STILL, 0.0), mixture
