@@ -9,12 +9,13 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ebbnet.errors import EbbnetError, InvalidCase
+from ebbnet.errors import EbbnetError, InvalidCase, InvalidSetting
 from ebbnet.formats.cases import CaseFile, Fault, Records, Table, open_cases
 from ebbnet.model.names import Names, listing, quote
 from ebbnetd.client.client import Client
 from ebbnetd.client.parcels import is_key
 from ebbnetd.client.publisher import MOST_REASONS, Tally
+from ebbnetd.client.replies import Reply
 
 T = TypeVar("T")
 
@@ -108,13 +109,28 @@ class FilePublisher:
         """Knowing the variables helps to find a header, but an ACL may keep them from us."""
         if not self._wait:
             return None
+        status = await self._checked_status()
         if self._key_column is None:
             await self._publisher.greet(self._key)
-        with contextlib.suppress(EbbnetError, TimeoutError):
+            status = status or await self._checked_status()  # the daemon may have just started
+        if status is None:
+            return None
+        names = Names(list(status["variables"]))
+        return lambda name: names.find(name) is not None
+
+    async def _checked_status(self) -> Reply | None:
+        """Refuses now what would have every case rejected, or go unheard."""
+        try:
             async with asyncio.timeout(1):
-                names = Names(list((await self._client.control("status"))["variables"]))
-            return lambda name: names.find(name) is not None
-        return None
+                status = await self._client.control("status")
+        except (EbbnetError, TimeoutError):
+            return None
+        model, has_keys = self._client.model, (self._key, self._key_column) != (None, None)
+        if status["keyed"] and not has_keys:
+            raise InvalidSetting(f"{model} is keyed; give --key KEY or --key-column COLUMN")
+        if has_keys and not (status["keyed"] or self._client.broker.is_kafka):
+            raise InvalidSetting(f"{model} is not keyed; leave out --key and --key-column")
+        return status
 
     def _enter(self, stack: contextlib.ExitStack, manager: Any) -> None:
         self._run(manager.__aenter__())

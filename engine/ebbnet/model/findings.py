@@ -129,6 +129,8 @@ class FindingReader:
         span = f" (numbers from {node.edges[0]:g} to {node.edges[-1]:g})" if node.edges else ""
         if span and isinstance(value, str) and re.fullmatch(r"[-+\d.]+,\d+", value):
             span += "; write numbers with a decimal point and no comma"
+        elif not span and not node.values and re.fullmatch(r"-?\d[\d.]*", str(value)):
+            span = "; to read numbers, give it `edges` or `state_aliases` in the settings"
         return UnknownState(
             f"{node.name} has no state {quote(value)}; it has {listing(node.states)}{span}"
         )

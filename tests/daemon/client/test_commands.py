@@ -40,6 +40,7 @@ def test_a_file_is_asked_without_a_daemon(clinic):
         (["--given", "Xray=yes", "--given", "Xray=no"], "given twice"),
         (["--given", "Xray=yes", "Asia=no"], "a --given of its own"),
         (["--given", "Xray=yes,Asia=no"], "a --given of its own"),
+        (["--given", "Xray=1"], "to read numbers, give it `edges`"),
         (["--given", "Xray=maybe"], "it has yes, no"),
         (["--given", "Cancer=yes", "--given", "Either=no"], "probability zero"),
         (["--name", "clinic"], "leave out --name"),
@@ -77,6 +78,21 @@ async def test_publish_reports_each_outcome(clinic, mqtt_broker, model, tmp_path
         assert (await publish("Asia\nno\nno\n", "--no-wait"))[
             1
         ] == "2 cases: 2 handed to the broker"
+
+
+async def test_publish_sends_nothing_if_keys_do_not_suit_the_model(
+    clinic, mqtt_broker, model, tmp_path
+):
+    (settings := tmp_path / "ebbnet.toml").write_text(
+        f'models.{model} = {{network = "clinic.net"}}\n'
+        f'models.{model}k = {{network = "clinic.net", keyed = true}}\n'
+    )
+    publish = [*EBBNET, "publish", "-", "--broker", mqtt_broker.url, "--name"]
+    async with Daemon(tmp_path, settings, "--broker", mqtt_broker.url) as daemon:
+        keyless = await run(*publish, f"{model}k", given=b"Asia\nno\n")
+        keyed = await run(*publish, model, "--key", "a", given=b"Asia\nno\n")
+        assert "give --key KEY" in keyless.stderr and "leave out --key" in keyed.stderr
+        assert daemon.metric("ebbnet_cases_total") == 0
 
 
 async def test_the_demo_follows_the_shift_and_ends_by_itself():
