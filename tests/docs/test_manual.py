@@ -14,7 +14,13 @@ from tests.docs.manual import ROOT, Reader, examples
 from tests.shared_data import shared
 
 # Pages whose `console` and `python` examples need only the files that `reader` lays out.
-SELF_CONTAINED = ["README.md", "docs/library.md"]
+SELF_CONTAINED = [
+    "README.md",
+    "docs/library.md",
+    "docs/learning.md",
+    "docs/monitoring.md",
+    "docs/inference.md",
+]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
 
 
