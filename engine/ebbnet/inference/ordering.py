@@ -69,7 +69,7 @@ def _find_pair(work: Workspace, search: Search, a: int, b: int) -> tuple[int, in
     """The pair's slot in a hash set, and its key. Keys of earlier attempts count as empty."""
     epoch, mask = work.tally[0].epoch, len(search.pairs) - 1
     pair = min(a, b) * len(work.variables) + max(a, b)
-    slot = (pair * 2654435761 >> 12) & mask
+    slot = ((pair & 0x7FFFFFFF) * 2654435761 >> 12) & mask
     while search.pairs[slot] >= epoch and search.pairs[slot] != epoch + pair:
         slot = (slot + 1) & mask
     return slot, epoch + pair
