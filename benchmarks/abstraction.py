@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 import ebbnet
 from benchmarks.support import half_the_leaves, hellinger, load, timed
@@ -125,6 +126,8 @@ def draw_methods(axes, name):
     axes.set(
         title=name, xlabel="deadline, ms", ylabel="mean Hellinger error", xscale="log", yscale="log"
     )
+    axes.set_xticks(deadlines, map(str, deadlines))
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
 def save(path, columns, drawings):
@@ -135,7 +138,7 @@ def save(path, columns, drawings):
         figure.subplots(-(-len(drawings) // columns), columns).flat, drawings, strict=True
     ):
         draw(axes, *arguments)
-        axes.legend(fontsize=8, frameon=False)
+        axes.legend(fontsize=8, framealpha=0.7)
     figure.savefig(path, dpi=80)
 
 

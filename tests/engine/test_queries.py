@@ -19,6 +19,7 @@ PATIENT_MS = 60_000
     ("arguments", "error", "words"),
     [
         ({"targets": ["Cancr"]}, ebbnet.UnknownVariable, "did you mean Cancer"),
+        ({"targets": {"Xray": "yes"}}, ebbnet.InvalidCase, "as `evidence`"),
         ({"targets": 3}, ebbnet.InvalidCase, "list of variables"),
         ({"evidence": {"Xray": "dark"}}, ebbnet.UnknownState, "it has yes, no"),
         ({"evidence": {"Xray": "yes", "Age": 40}}, ebbnet.UnknownVariable, "'Age'"),
@@ -34,6 +35,10 @@ PATIENT_MS = 60_000
 def test_a_bad_query_is_refused_with_its_cause(arguments, error, words):
     with pytest.raises(error, match=words):
         chest_clinic().query(**arguments)
+
+
+def test_no_evidence_has_the_probability_one():
+    assert {random_network(seed).query().log_evidence for seed in range(20)} == {0.0}
 
 
 def test_without_targets_every_unobserved_variable_is_answered():

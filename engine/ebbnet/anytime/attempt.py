@@ -20,6 +20,7 @@ PLANNING_NS_PER_WORK = 0.5
 MOST_ORDERING_WORK = 2e9
 # Exact inference this short is finished whatever the clock says: any substitute takes as long.
 BRIEF_NS = 200_000
+ROUNDING = 1e-13
 
 
 @dataclass(slots=True)
@@ -46,7 +47,7 @@ def checked(log_evidence: float) -> float:
     """Approximations only add possibilities, so evidence that one finds impossible truly is."""
     if log_evidence == -math.inf:
         raise impossible()
-    return 0.0 if log_evidence > 0 else log_evidence
+    return 0.0 if log_evidence > -ROUNDING else log_evidence
 
 
 @dataclass(slots=True)

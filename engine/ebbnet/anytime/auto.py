@@ -23,8 +23,8 @@ LEVELS_SHARE = 0.5
 SETTLING_PER_ENTRY, SETTLING_PER_VARIABLE = 16, 4000
 # Before sampling, this share of the time goes on larger clusters. They pay best with FEW_STATES.
 CLIMBING_SHARE, CLIMBING_SHARE_WITH_FEW, FEW_STATES = 0.15, 0.75, 3.0
-# Each round of abstraction reads every table, and the first alone is worth little.
-TWO_ROUNDS_NS_PER_ENTRY = 3.0
+# Each round of abstraction reads every table, and the first alone is worth this many samples.
+TWO_ROUNDS_NS_PER_ENTRY, WORTH_A_ROUND = 3.0, 300
 # Abstraction to `r` superstates a variable errs about as much as `(r / RIVALRY)²` samples do.
 MANY_STATES, RIVALRY, SAMPLING_NS_PER_STATE = 5.0, 0.12, 2.5
 
@@ -93,11 +93,12 @@ def _join_graph_and_samples(attempt: Attempt) -> Iterator[Estimate]:
 
 def _suits_abstraction(attempt: Attempt, sampling_ns: float) -> bool:
     desk, (states, axes) = attempt.desk, _largest_message(attempt)
-    if attempt.left() < TWO_ROUNDS_NS_PER_ENTRY * desk.factor_memory():
+    sample_ns = SAMPLING_NS_PER_STATE * len(desk.work.live)
+    if WORTH_A_ROUND * sample_ns < attempt.left() < TWO_ROUNDS_NS_PER_ENTRY * desk.factor_memory():
         return False
     affordable = max(attempt.left(), 1) / (desk.cost * desk.pace.ns + 1)
     resolution = states * affordable ** (1 / (axes + 1))
-    samples = max(sampling_ns, 0) / (SAMPLING_NS_PER_STATE * len(desk.work.live))
+    samples = max(sampling_ns, 0) / sample_ns
     return bool(states >= MANY_STATES and resolution > RIVALRY * math.sqrt(samples))
 
 

@@ -157,6 +157,8 @@ class Query:
 def _listed(targets: Iterable[str] | None) -> Iterable[str]:
     if isinstance(targets, str):
         return [targets]
+    if isinstance(targets, dict):
+        raise InvalidCase("targets is a list of variables; give findings as `evidence`")
     try:
         return iter(() if targets is None else targets)
     except TypeError:

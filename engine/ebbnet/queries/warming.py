@@ -29,6 +29,7 @@ def warm_up(network: Network) -> None:
     for level in network.levels:
         warm_up(level.network)
     Learner(network).learn(np.full((1, len(network.variables)), MISSING))
+    Learner(traffic(stages=1, states=2), mode="auto").snapshot()
     engine = engine_for(network.structure, network.probabilities)
     desks = [engine.borrow(), engine.borrow()]
     for desk in desks:
