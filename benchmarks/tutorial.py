@@ -17,6 +17,7 @@ from benchmarks.support import timed
 from ebbnet.formats.cases import open_cases
 from ebbnet.formats.cases.fields import first_fields
 from ebbnet.proposal import propose
+from ebbnetd.offline.deriving import derive
 
 LEAST = 1e-15  # as river's own LogLoss clips
 
@@ -64,7 +65,7 @@ def rivals(binned, numbers):
         "the last label": (LastLabel(), binned),
         "river naive Bayes, binned": (naive_bayes.MultinomialNB(), flags),
         "river naive Bayes, numbers": (naive_bayes.GaussianNB(), numbers),
-        "river adaptive tree, binned": (adaptive(seed=0, nominal_attributes=[*binned[0]]), binned),
+        "river adaptive tree, binned": (adaptive(seed=0, nominal_attributes=[*binned[1]]), binned),
         "river adaptive tree, numbers": (adaptive(seed=0), numbers),
     }
 
@@ -73,16 +74,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", help="a CSV file of numbers, with no gaps, and a label")
     parser.add_argument("target")
+    parser.add_argument("--no-derived", action="store_true", help="without the previous label")
     arguments = parser.parse_args()
     with open_cases(arguments.cases) as file:
         fields, _ = first_fields(file, 10**6)
     target, labels = arguments.target, fields[arguments.target]
     start = len(labels) // 10
-    network = propose({name: values[:start] for name, values in fields.items()}, target).network
+    first = {name: values[:start] for name, values in fields.items()}
+    previous = derive(first, target, [], not arguments.no_derived).settings.get("previous", {})
+    fields |= {name: ["", *fields[of][:-1]] for name, of in previous.items()}
+    first = {name: values[:start] for name, values in fields.items()}
+    network = propose(first, target, alike=previous).network
     rows = [{name: fields[name][at] for name in network.variables} for at in range(len(labels))]
     binned = list(network.vocabulary.decode(network.vocabulary.encode(rows, print)))
     binned = [{name: case[name] for name in case if name != target} for case in binned]
-    numbers = [{name: float(row[name]) for name in row if name != target} for row in rows]
+    numbers = [
+        {
+            name: float(row[name] == labels[0] if name in previous else row[name])
+            for name in row
+            if name != target
+        }
+        for row in rows
+    ]
 
     ours(network, target, rows[:10], "auto")
     results = {

@@ -14,14 +14,21 @@ from ebbnet.errors import InvalidSetting
 from ebbnet.model.levels import Sources
 from ebbnet.model.vocabulary import MISSING_WORDS
 from ebbnet.model.wording import split_wording
+from ebbnetd.assembly.settings import (
+    Assembly,
+    Predictions,
+    Source,
+    Topic,
+    check_sources,
+    topic_pattern,
+)
 from ebbnetd.fleet.settings import Fleet
-from ebbnetd.protocol.limits import MAX_TOPIC_LENGTH, Limits
+from ebbnetd.protocol.limits import Limits
 from ebbnetd.protocol.topics import Topics, check_model_name
 from ebbnetd.store.folder import DEFAULT_ROOT
 from ebbnetd.store.retention import Retention
 from ebbnetd.transports import Broker
 
-Topic = Annotated[str, Meta(min_length=1, max_length=MAX_TOPIC_LENGTH)]
 TopicKind = Literal["cases", "queries", "control", "replies", "events", "rejects"]
 
 
@@ -52,9 +59,13 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     levels: tuple[LevelSettings, ...] = ()
     learning: dict[str, Any] = field(default_factory=dict)
     wording: dict[str, Any] = field(default_factory=dict)
+    sources: tuple[Source, ...] = ()
+    assembly: Assembly = Assembly()
+    predictions: Predictions | None = None
 
     def __post_init__(self) -> None:
         check_model_name(self.name)
+        check_sources(self.sources, self.assembly)
 
     def load(self) -> Network:
         """The network, reading cases as these settings say."""
@@ -64,6 +75,10 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     def topics_on(self, separator: str) -> Topics:
         bound: dict[Any, str] = self.topics
         return Topics.of(self.name, separator)._replace(**bound)
+
+    def predictions_on(self, separator: str) -> str:
+        bound = self.predictions and self.predictions.topic
+        return bound or separator.join(("ebbnet", self.name, "predictions"))
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -80,6 +95,14 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         self.metrics_address()
         _check_apart(self.models, "." if self.broker.is_kafka else "/")
+        for model in self.models:
+            if self.broker.is_kafka and any({*"+#*"} & set(s.topic) for s in model.sources):
+                raise InvalidSetting(f"Kafka has no wildcards; give {model.name} a source a topic")
+            if self.fleet and model.keyed and model.sources:
+                raise InvalidSetting(
+                    f"a fleet deals out the keys of {model.name} by the partitions of its cases "
+                    "topic, so it cannot have `sources`; serve it alone, or without `keyed`"
+                )
 
     def metrics_address(self) -> tuple[str, int]:
         host, _, port = self.metrics.rpartition(":")
@@ -160,6 +183,8 @@ def _read_model(name: str, table: object, folder: Path, root: Path) -> ModelSett
         raise InvalidSetting(f'{where} must be a table that has network = "FILE"')
     ours = set(ModelSettings.__struct_fields__) - {"name", "learning", "wording"}
     fields = {key: value for key, value in table.items() if key in ours}
+    if isinstance(wanted := fields.get("predictions"), bool):
+        fields["predictions"] = {} if wanted else None
     fields["learning"] = {key: value for key, value in table.items() if key not in ours}
     fields["learning"], fields["wording"] = split_wording(fields["learning"])
     for key in {"network", "state"} & fields.keys():
@@ -185,7 +210,10 @@ def _check_apart(models: tuple[ModelSettings, ...], separator: str) -> None:
     for model in models:
         if (other := folders.setdefault(model.state.resolve(), model.name)) != model.name:
             raise InvalidSetting(f"{other} and {model.name} need a state folder each")
-        for kind, topic in model.topics_on(separator)._asdict().items():
+        topics = list(model.topics_on(separator)._asdict().items())
+        topics += [("cases", source.topic) for source in model.sources]
+        topics += [("predictions", model.predictions_on(separator))] * bool(model.predictions)
+        for kind, topic in topics:
             owner, use = uses.setdefault(topic, (model.name, kind))
             if use != kind or (owner != model.name and kind in ("queries", "control")):
                 raise InvalidSetting(
@@ -197,20 +225,19 @@ def _check_apart(models: tuple[ModelSettings, ...], separator: str) -> None:
     for model in models if separator == "/" else ():
         taken = _mqtt_cases(model)
         for topic, (owner, use) in uses.items():
-            if use != "cases" and taken.fullmatch(topic):
+            if use != "cases" and any(pattern.fullmatch(topic) for pattern in taken):
                 raise InvalidSetting(
                     f"the cases of {model.name} would take in {topic}, the {use} of {owner}; "
-                    "narrow its topics.cases"
+                    "narrow its topics.cases, or its sources' topics"
                 )
 
 
-def _mqtt_cases(model: ModelSettings) -> re.Pattern[str]:
+def _mqtt_cases(model: ModelSettings) -> list[re.Pattern[str]]:
     """The topics whose messages a model learns."""
     cases = model.topics_on("/").cases
     if model.keyed and {"+", "#"} & set(cases):
         raise InvalidSetting(
             f"keys follow the cases topic of {model.name}, so it takes no wildcard"
         )
-    levels = (cases + "/#" * model.keyed).split("/")
-    wild = {"+": "[^/]*", "#": ".*"}
-    return re.compile("/".join(wild.get(level, re.escape(level)) for level in levels))
+    filters = [cases + "/#" * model.keyed, *(source.topic for source in model.sources)]
+    return list(map(topic_pattern, filters))

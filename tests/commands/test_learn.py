@@ -46,16 +46,16 @@ f,yes
 def test_rejects_and_repeats_follow_the_daemons_rules(run):
     Path("mixed.csv").write_text(MIXED)
     result = run("learn clinic.net mixed.csv --mode accumulating --out o.net --rejects r.jsonl")
-    assert result.stdout.startswith("3 learned, 1 duplicate, 5 rejected")
+    assert result.stdout.startswith("3 learned, 1 duplicate, 4 rejected")
     rejects = list(map(json.loads, Path("r.jsonl").read_text().splitlines()))
     assert [(reject["line"], reject["code"]) for reject in rejects] == [
         (4, "unknown_state"),
         (5, "impossible_evidence"),
         (7, "empty_case"),
-        (8, "open_case"),
         (9, "bad_request"),
     ]
     assert "line 4: Smoker has no state 'maybe'" in result.stderr
+    assert "1 cases were still open" in result.stderr
     assert "not variables: time" in result.stderr
     # Five and five to start with, then two smokers and one other.
     assert ebbnet.load("o.net").table("Smoker")[0] == pytest.approx(7 / 13)

@@ -12,10 +12,10 @@ from tests.shared_data import shared
 TUTORIAL = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
 
 
-# To beat: repeating the last label on Elec2, and river's adaptive tree on the weather.
+# To beat: river's adaptive tree.
 @pytest.mark.parametrize(
     ("stream", "target", "name", "rival"),
-    [("elec2", "class", "electricity", 0.413), ("noaa_weather", "rain", "weather", 0.595)],
+    [("elec2", "class", "electricity", 0.389), ("noaa_weather", "rain", "weather", 0.595)],
 )
 def test_a_network_from_the_first_tenth_predicts_the_rest(run, stream, target, name, rival):
     text = gzip.decompress(shared(f"streams/{stream}.csv.gz").read_bytes()).decode()

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import numpy as np
 
 from ebbnet import Cases
+from ebbnetd.assembly.checks import rules_for
 from ebbnetd.metrics.health import Health
 from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.protocol.encoding import decode
@@ -40,15 +41,27 @@ def same_bits(one, other):
 class Run:
     """One run of a writer on a folder. Leaving the block without `writer.finish()` is a crash."""
 
-    def __init__(self, path, network=GARDEN, carry_over=False, keyed=False, keep=None, **learning):
+    def __init__(
+        self,
+        path,
+        network=GARDEN,
+        carry_over=False,
+        keyed=False,
+        keep=None,
+        assembly=None,
+        **learning,
+    ):
         self.notices, self.incidents = [], []
         self.folder, keep = StateFolder(path), keep or Retention(ids=10_000)
-        model = ModelSettings("garden", path / "garden.net", path, keyed, learning=learning)
+        model = ModelSettings(
+            "garden", path / "garden.net", path, keyed, learning=learning, **assembly or {}
+        )
+        rules = rules_for(model, network, Settings((model,), retention=keep))
         try:
-            opened = open_model(self.folder, network, model, keep.ids, self._report, carry_over)
+            opened = open_model(self.folder, network, model, rules, self._report, carry_over)
             self.writer = Writer(*opened, Herald("garden", self.notices.extend, self._report), keep)
             self.writer.recover()
-            follow_settings(self.writer, learning, keep.ids)
+            follow_settings(self.writer, learning, rules)
         except BaseException:
             self.folder.close()
             raise

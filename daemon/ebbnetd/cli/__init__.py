@@ -15,6 +15,7 @@ from ebbnetd.cli import (
     plot,
     publish,
     query,
+    record,
     sample,
     serve,
     versions,
@@ -62,6 +63,7 @@ app.command()(versions.snapshot)
 app.command()(versions.diff)
 app.command()(versions.export)
 app.command()(versions.rollback)
+app.command()(record.record)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(learn.learn)

@@ -44,12 +44,14 @@ def check(
 
 def _check(model: "ModelSettings", list_variables: bool) -> dict[str, Any]:
     from ebbnet import Learner
+    from ebbnetd.assembly.checks import check_assembly
     from ebbnetd.offline.review import review
 
     with warnings.catch_warnings(record=True) as doubts:
         warnings.simplefilter("always", UserWarning)
         network = model.load()
-    Learner(network, **model.learning)  # refuses bad settings
+    targets = Learner(network, **model.learning).settings["targets"]  # refuses bad settings
+    check_assembly(model, network, targets)
     report = {"network": str(model.network), "settings": model.learning, **review(network)}
     report["problems"] += [str(doubt.message) for doubt in doubts]
     if list_variables:

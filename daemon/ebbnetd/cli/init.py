@@ -4,7 +4,7 @@ import re
 import shlex
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -49,6 +49,13 @@ def init(
     ignore: Annotated[
         list[str] | None, Option(metavar="FIELD", help="Leave a field out; may be repeated.")
     ] = None,
+    previous: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD", help="Add a field's value in the case before; may be repeated."),
+    ] = None,
+    derived: Annotated[
+        bool, Option(help="Add the previous target, the hour and the weekday where they help.")
+    ] = True,
     force: Annotated[bool, Option("--force", help="Replace the two files if they exist.")] = False,
     encoding: options.Encoding = "utf-8",
 ) -> None:
@@ -59,7 +66,8 @@ def init(
     from ebbnet.formats.files import replacing
     from ebbnet.formats.networks import format_of
     from ebbnet.model.names import fold
-    from ebbnet.proposal import propose
+    from ebbnet.proposal import find_field, propose
+    from ebbnetd.offline.deriving import derive
     from ebbnetd.offline.sources import check_outputs
     from ebbnetd.protocol.topics import check_model_name
 
@@ -72,20 +80,28 @@ def init(
     for path in (out, config):
         if path.exists() and not force:
             raise InvalidSetting(f"{path} exists; add --force to replace it, or choose with --out")
-    is_target = (lambda field: fold(field) == fold(target)) if target else None
+    is_target = (lambda field: fold(field) == fold(str(target))) if target else None
     with open_cases(cases, encoding, is_target) as file, closing(reading(file)) as batches:
-        fields, faults = first_fields(batches, rows)
+        fields, faults = first_fields(batches, rows, also=("_time", "_key"))
     for line, reason in faults[:MOST_SHOWN]:
         say(f"skipped line {line}: {reason}")
     if len(faults) > MOST_SHOWN:
         say(f"skipped {len(faults):,} lines in all")
+    ours = {name: fields.pop(name) for name in ("_time", "_key") if name in fields}
     if not any(fields.values()):
         raise InvalidCase(f"{file.name} has no cases to propose a network from")
-    proposal = propose(fields, target, bins, ignore or ())
+    lagged = [find_field(field, list(fields)) for field in previous or ()]
+    target = target and find_field(target, list(fields))
+    ignored = [find_field(field, list(fields)) for field in ignore or ()]
+    columns, assembly = derive(fields | ours, target, lagged, derived)
+    ignored += [assembly["time"]] if assembly.get("time") in fields else []
+    proposal = propose(fields | columns, target, bins, ignored, assembly.get("previous"))
     proposal.network.name = name
     save(proposal.network, out)
     with replacing(config) as settings:
-        settings.write(_settings(proposal, name, out).encode())
+        settings.write(
+            (_settings(proposal, name, out) + _assembly(proposal, name, assembly)).encode()
+        )
     _show(proposal, max(map(len, fields.values())), out, config)
 
 
@@ -99,6 +115,16 @@ def _settings(proposal: "Proposal", name: str, network: Path) -> str:
     return SETTINGS.format(
         name=name, network=_toml(network.name), targets=targets, variable=variable
     )
+
+
+def _assembly(proposal: "Proposal", name: str, assembly: dict[str, Any]) -> str:
+    """Only for the variables that the network came to have."""
+    kept = set(proposal.network.variables)
+    dials = [key for key in ("hour", "weekday") if assembly.get(key) in kept]
+    lines = [f"{key} = {_toml(assembly[key])}" for key in ["time"] * bool(dials) + dials]
+    for variable, of in assembly.get("previous", {}).items():
+        lines += [f"previous.{_toml(variable)} = {_toml(of)}"] * ({variable, of} <= kept)
+    return "\n".join(["", f"[models.{name}.assembly]", *lines, ""]) if lines else ""
 
 
 def _toml(text: str) -> str:

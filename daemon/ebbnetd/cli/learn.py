@@ -17,6 +17,7 @@ from ebbnetd.cli.showing import show_json, show_rows
 if TYPE_CHECKING:
     from ebbnetd.offline.coding import Rejection
     from ebbnetd.offline.lesson import Lesson
+    from ebbnetd.settings import ModelSettings
 
 MOST_SHOWN = 10
 
@@ -50,6 +51,9 @@ def learn(
     rejects: Annotated[
         Path | None, Option(metavar="FILE", help="Write each reject here, as JSON Lines.")
     ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each prediction here, as JSON Lines.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
     as_json: options.AsJson = False,
 ) -> None:
@@ -57,6 +61,7 @@ def learn(
     from ebbnet import InvalidCase, InvalidSetting, save
     from ebbnet.formats.cases import open_cases
     from ebbnet.formats.networks import format_of
+    from ebbnetd.assembly.checks import check_assembly, rules_for
     from ebbnetd.offline.coding import FileCoder
     from ebbnetd.offline.lesson import Lesson
     from ebbnetd.offline.sources import check_outputs, settings_in
@@ -69,18 +74,21 @@ def learn(
         settings.model(),
         {"mode": mode, "ess": ess, "mss": mss, "targets": target or None},
     )
-    check_outputs([out, rejects], inputs=[cases])
-    check_outputs([rejects], inputs=[*files, model.network, config or cases])
+    check_outputs([out, rejects, predictions], inputs=[cases])
+    check_outputs([rejects, predictions], inputs=[*files, model.network, config or cases])
     if out:
         format_of(out)
     learning = model.learning | {key: value for key, value in flags.items() if value is not None}
     network = model.load()
-    lesson = Lesson(network, learning, compare.replace(",", " ").split(), settings.retention.ids)
-    coder, find = FileCoder(network.vocabulary, settings.limits), network.vocabulary.variable
+    rivals = compare.replace(",", " ").split()
+    lesson = Lesson(network, learning, rivals, rules_for(model, network, settings))
+    check_assembly(model, network, lesson.learner.settings["targets"])
+    coder, find = FileCoder(network.vocabulary, model, settings.limits), network.vocabulary.variable
     with (
         open_cases(cases, encoding, lambda field: find(field) is not None) as file,
         closing(reading(file)) as batches,
         _rejecting(rejects) as on_reject,
+        _predicting(lesson, model, predictions) if predictions else nullcontext(),
     ):
         lesson.run(map(coder.code, batches), on_reject)
     _show_doubts(lesson, list(coder.other_fields))
@@ -90,6 +98,21 @@ def learn(
         save(lesson.learner.snapshot(), out)
     report = _report(lesson)
     show_json(report) if as_json else _show(report, out)
+
+
+@contextmanager
+def _predicting(lesson: "Lesson", model: "ModelSettings", path: Path) -> Iterator[None]:
+    import msgspec
+
+    from ebbnet.formats.files import replacing
+    from ebbnetd.assembly.predictions import Predictor
+    from ebbnetd.assembly.settings import Predictions
+
+    wanted = model.predictions or Predictions()
+    lesson.predictor = Predictor(model.name, lesson.learner.network, wanted)
+    with replacing(path) as file:
+        lesson.on_prediction = lambda one: file.write(msgspec.json.encode(one) + b"\n")
+        yield
 
 
 @contextmanager
@@ -115,6 +138,10 @@ def _show_doubts(lesson: "Lesson", other_fields: list[str]) -> None:
     from ebbnet.model.findings import OTHER
     from ebbnet.model.names import listing
 
+    for warning in lesson.warnings[:MOST_SHOWN]:
+        say(f"warning: {warning}")
+    if waiting := lesson.assembler.joiner.open:
+        say(f"{waiting:,} cases were still open at the end, and were not learned")
     if other_fields:
         say(f"ignored, as they are not variables: {listing(other_fields)}")
     if unnamed := [f"{name} ({uses:,})" for name, uses in (+lesson.unnamed_values).most_common()]:
@@ -132,7 +159,14 @@ def _report(lesson: "Lesson") -> dict[str, Any]:
     ]
     alarms = [alarm._asdict() for alarm in lesson.learner.alarms]
     count = lesson.learner.alarm_count
-    return {**lesson.counts, "memories": memories, "alarm_count": count, "alarms": alarms}
+    assembly = {"open": lesson.assembler.joiner.open, **+lesson.assembler.counts}
+    return {
+        **lesson.counts,
+        "assembly": assembly,
+        "memories": memories,
+        "alarm_count": count,
+        "alarms": alarms,
+    }
 
 
 def _show(report: dict[str, Any], out: Path | None) -> None:

@@ -66,7 +66,7 @@ def _report(tally: "Tally", waited: bool, as_json: bool) -> None:
                 tally.learned if waited else tally.unaccounted
             ),
             "already learned": tally.duplicate,
-            "held until the model resumes": tally.held,
+            "held for a later part or a paused model": tally.held,
             "rejected": tally.rejected,
         }
         outcomes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)

@@ -30,7 +30,7 @@ MOST_REASONS = 10
 
 @dataclass
 class Tally:
-    """`held` cases are stored by a paused model. `reasons` are those of the first few rejects."""
+    """`held` cases wait for a later part or a paused model. `reasons` are of the first rejects."""
 
     sent: int = 0
     learned: int = 0

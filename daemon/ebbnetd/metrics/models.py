@@ -12,6 +12,8 @@ COUNTER, GAUGE = "counter", "gauge"
 FAMILIES = {
     "cases": (COUNTER, "outcome", "Cases by outcome: learned, duplicate or rejected."),
     "approximate_cases": (COUNTER, "", "Cases learned from approximate posteriors."),
+    "assembly": (COUNTER, "event", "What became of the parts of cases, and of readings."),
+    "open_cases": (GAUGE, "", "Cases that wait for a later part."),
     "version": (GAUGE, "", "The version that queries see."),
     "version_cases": (GAUGE, "", "Cases learned into the version that queries see."),
     "paused": (GAUGE, "", "1 while learning is paused."),

@@ -1,5 +1,7 @@
 """From a file's batches to coded cases. The daemon's own decoder rules on every doubtful one."""
 
+import time
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -7,12 +9,18 @@ import numpy as np
 
 from ebbnet.arrays import Codes, Ints
 from ebbnet.errors import InvalidCase
-from ebbnet.formats.cases import Records, Table
+from ebbnet.formats.cases import Fault, Records, Table
 from ebbnet.model.cases import MISSING, Cases
 from ebbnet.model.vocabulary import Vocabulary
-from ebbnetd.protocol.cases import NO_ID, CaseDecoder
+from ebbnetd.assembly.gathering import Gatherer, interleaved
+from ebbnetd.assembly.settings import topic_pattern
+from ebbnetd.assembly.sources import Arrival
+from ebbnetd.offline.dumps import arrivals, is_dump
+from ebbnetd.protocol.cases import NO_ID, Decoded
 from ebbnetd.protocol.columns import DOUBTFUL
 from ebbnetd.protocol.limits import MAX_ID_LENGTH, Limits
+from ebbnetd.protocol.marks import NO_TIME
+from ebbnetd.settings import ModelSettings
 from ebbnetd.store.journal import CaseBatch
 
 
@@ -32,25 +40,54 @@ class Coded(NamedTuple):
 class FileCoder:
     """The keys of `other_fields` are the names that are no variable's."""
 
-    def __init__(self, vocabulary: Vocabulary, limits: Limits) -> None:
+    def __init__(self, vocabulary: Vocabulary, model: ModelSettings, limits: Limits) -> None:
         self.other_fields: dict[str, Any] = {}
-        self._vocabulary = vocabulary
-        self._decoder = CaseDecoder(vocabulary, limits)
+        self._vocabulary, self._model = vocabulary, model
+        self._gatherer = Gatherer(vocabulary, model.sources, model.assembly, model.keyed, limits)
+        self._gatherer.set_time(time.time())
+        self._decoder = self._gatherer.decoder
+        self._is_dump: bool | None = None
 
     def code(self, batch: Table | Records) -> Coded:
-        return self._table(batch) if isinstance(batch, Table) else self._records(batch)
+        if self._is_dump is None:
+            self._is_dump = self._vocabulary.variable("payload") is None and is_dump(batch)
+        if isinstance(batch, Table):
+            return self._table(batch)
+        return self._messages(batch) if self._is_dump else self._records(batch)
+
+    def _messages(self, records: Records) -> Coded:
+        """Messages of other topics than the model's are passed over."""
+        read, wanted = list(arrivals(records)), self._gatherer.sources.of_topic
+        good = {at: one for at, one in enumerate(read) if isinstance(one, Arrival)}
+        sourced = {at: one for at, one in good.items() if wanted(one.topic)}
+        own = [at for at, one in good.items() if at not in sourced and self._is_own(one.topic)]
+        decoded = self._decoder.decode([good[at].payload for at in own])
+        decoded = interleaved(decoded, own, self._gatherer.read(sourced, None))
+        coded = self._coded(records, decoded, [good[at].time for at in decoded.sources])
+        coded.rejections.extend(_faults(one for one in read if isinstance(one, Fault)))
+        return coded
+
+    def _is_own(self, topic: str) -> bool:
+        mqtt = self._model.topics_on("/").cases + "/#" * self._model.keyed
+        return topic == self._model.topics_on(".").cases or bool(
+            topic_pattern(mqtt).fullmatch(topic)
+        )
 
     def _records(self, records: Records) -> Coded:
-        decoded = self._decoder.decode(records.payloads)
+        return self._coded(records, self._decoder.decode(records.payloads), NO_TIME)
+
+    def _coded(self, records: Records, decoded: Decoded, arrived: Any) -> Coded:
         self.other_fields.update(decoded.other_fields)
         rejections = [
             Rejection(records.lines[source], error.code, str(error), _shown(content))
             for source, error, content, _ in decoded.refusals
         ]
         lines = np.array(records.lines, np.int64)[decoded.sources]
-        return Coded(CaseBatch(decoded.cases, decoded.ids), lines, rejections)
+        return Coded(self._gatherer.batch(decoded, arrived), lines, rejections)
 
     def _table(self, table: Table) -> Coded:
+        if self._decoder.marking_fields & set(table.columns):
+            return self._by_row(table)
         codes = self._codes(table)
         sure = np.ones(len(codes), np.bool_)
         if len(codes) and codes.min() <= MISSING:
@@ -59,17 +96,23 @@ class FileCoder:
         if "_id" in table.columns:
             ids = table.column("_id")
             sure &= np.fromiter(map(len, ids), np.int64, len(ids)) <= MAX_ID_LENGTH
-        if "_open" in table.columns:
-            sure &= [not value for value in table.column("_open")]
-        rejections = [Rejection(line, InvalidCase.code, reason) for line, reason in table.faults]
+        rejections = _faults(table.faults)
         if not sure.all():
             doubtful = np.flatnonzero(~sure)
             payloads = [msgspec.json.encode(table.case(row)) for row in doubtful.tolist()]
             ruled = self._records(Records(payloads, table.lines[doubtful].tolist()))
+            if ruled.batch.marks is not None:
+                return self._by_row(table)
             sure[np.searchsorted(table.lines, ruled.lines)] = True
             rejections += ruled.rejections
         batch = CaseBatch(Cases(codes), ids).where(sure)
         return Coded(batch, table.lines[sure], rejections)
+
+    def _by_row(self, table: Table) -> Coded:
+        payloads = [msgspec.json.encode(table.case(row)) for row in range(len(table.lines))]
+        coded = self._records(Records(payloads, table.lines.tolist()))
+        coded.rejections.extend(_faults(table.faults))
+        return coded
 
     def _codes(self, table: Table) -> Codes:
         """Reads each distinct value once. Text is never a likelihood, so a code says it all."""
@@ -93,6 +136,10 @@ class FileCoder:
             return self._vocabulary.code(variable, value, [])
         except InvalidCase:
             return DOUBTFUL
+
+
+def _faults(faults: Iterable[Fault]) -> list[Rejection]:
+    return [Rejection(line, InvalidCase.code, reason) for line, reason in faults]
 
 
 def _shown(content: Any) -> Any:

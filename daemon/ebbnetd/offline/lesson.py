@@ -8,10 +8,18 @@ from typing import Any
 import numpy as np
 
 from ebbnet import Learner, Network
-from ebbnet.arrays import Floats
+from ebbnet.arrays import Floats, Ints
 from ebbnet.errors import ImpossibleEvidence, InvalidSetting
 from ebbnet.model.findings import OTHER
+from ebbnetd.assembly.assembler import Assembler
+from ebbnetd.assembly.coding import named
+from ebbnetd.assembly.piles import Piles
+from ebbnetd.assembly.predictions import Predictor
+from ebbnetd.assembly.rules import Rules
+from ebbnetd.assembly.stage import Stage, Taken, concerns
 from ebbnetd.offline.coding import Coded, Rejection
+from ebbnetd.protocol.replies import Prediction
+from ebbnetd.service.learners import Learners
 from ebbnetd.service.once import learn_once
 from ebbnetd.service.recent_ids import RecentIds
 from ebbnetd.store.journal import CaseBatch
@@ -29,7 +37,7 @@ class Lesson:
     """The first of `learners` is the one that the settings describe; the others are its rivals."""
 
     def __init__(
-        self, network: Network, settings: Mapping[str, Any], rivals: Iterable[str], ids: int
+        self, network: Network, settings: Mapping[str, Any], rivals: Iterable[str], rules: Rules
     ) -> None:
         self.learners = {_describe(settings): Learner(network, **settings)}
         for rival in (with_memory(settings, memory) for memory in rivals):
@@ -40,7 +48,11 @@ class Lesson:
         self.learner = next(iter(self.learners.values()))
         self.counts = Counter(learned=0, duplicate=0, rejected=0)
         self.unnamed_values: Counter[str] = Counter()
-        self._ids = RecentIds(ids)
+        self.assembler, self.warnings = Assembler(rules), list[str]()
+        self.predictor: Predictor | None = None
+        self.on_prediction: Callable[[Prediction], object] = print
+        self._ids, self._piles = RecentIds(rules.most_closed), Piles(network)
+        self._records = self._last_line = 0
         self._catch_alls = [
             (variable, node.name, node.states.index(OTHER))
             for variable, node in enumerate(network.structure.nodes)
@@ -57,24 +69,54 @@ class Lesson:
                     on_reject(rejection)
             for rejection in learning.result():
                 on_reject(rejection)
+        for out in self.assembler.ending():
+            for rejection in self._tally(self._stage().learn(out), np.array([self._last_line])):
+                on_reject(rejection)
 
     def _take(self, coded: Coded) -> list[Rejection]:
-        duplicate, impossible = learn_once(coded.batch, self._ids, self._learn)
-        rejections = coded.rejections + [
-            self._impossible(coded, row) for row in np.flatnonzero(impossible).tolist()
+        if self.predictor or concerns(self.assembler, coded.batch):
+            rejections = self._tally(self._stage().take(coded.batch, ticking=True), coded.lines)
+        else:
+            duplicate, impossible = learn_once(coded.batch, self._ids, self._learn)
+            rejections = [self._impossible(coded, at) for at in np.flatnonzero(impossible).tolist()]
+            self.counts.update(
+                learned=int((~duplicate & ~impossible).sum()),
+                duplicate=int(duplicate.sum()),
+                rejected=len(rejections),
+            )
+        self.counts.update(rejected=len(coded.rejections))
+        self._records += len(coded.lines)
+        self._last_line = int(coded.lines.max(initial=self._last_line))
+        return sorted(coded.rejections + rejections, key=lambda rejection: rejection.line)
+
+    def _stage(self) -> Stage:
+        learners = list(map(Learners, self.learners.values()))
+        return Stage(self.assembler, learners, self._ids, self.predictor)
+
+    def _tally(self, taken: Taken, lines: Ints) -> list[Rejection]:
+        """A case that expires is rejected at the line that made it do so."""
+        counts = len(taken.learned), taken.duplicates, len(taken.refusals)
+        self.counts.update(dict(zip(("learned", "duplicate", "rejected"), counts, strict=True)))
+        self._watch(taken.cases)
+        for prediction in taken.predictions:
+            prediction.version += self._records + 1
+            self.on_prediction(prediction)
+        return [
+            Rejection(
+                int(lines[step.at]), error.code, str(error), named(step, self.learner.network)
+            )
+            for step, error in taken.refusals
         ]
-        self.counts.update(
-            learned=int((~duplicate & ~impossible).sum()),
-            duplicate=int(duplicate.sum()),
-            rejected=len(rejections),
-        )
-        return sorted(rejections, key=lambda rejection: rejection.line)
 
     def _learn(self, batch: CaseBatch) -> Floats:
         scores = [learner.learn(batch.cases) for learner in self.learners.values()]
+        self._watch(batch)
+        return scores[0]
+
+    def _watch(self, batch: CaseBatch) -> None:
+        self.warnings += self._piles.watch(batch.cases.codes)
         for variable, name, state in self._catch_alls:
             self.unnamed_values[name] += int((batch.cases.codes[:, variable] == state).sum())
-        return scores[0]
 
     def _impossible(self, coded: Coded, row: int) -> Rejection:
         one = coded.batch.part(row, row + 1).cases

@@ -10,9 +10,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from ebbnet.model.answer import Answer
-from ebbnetd.protocol.replies import Event, Failure, Receipt, Reject
+from ebbnetd.protocol.replies import Event, Failure, Prediction, Receipt, Reject
 from ebbnetd.protocol.requests import OPERATIONS, Id, Key, Query
-from ebbnetd.protocol.topics import Topics
 
 # Cases and most replies are read and written as plain objects, so these types only describe them.
 # A test holds a running daemon's messages to the document.
@@ -29,6 +28,7 @@ Case: TypeAlias = Annotated[
             "properties": {
                 "_id": {"type": ["string", "number", "null"]},
                 "_open": {"type": ["boolean", "null"]},
+                "_time": {"type": ["string", "number", "null"]},
             },
             "not": {"anyOf": [{"required": [name]} for name in ("_columns", "_rows", "_cases")]},
         },
@@ -91,6 +91,7 @@ def messages() -> dict[str, dict[str, Any]]:
         "replies": _named(answer, ControlReply, Receipt, Failure),
         "events": _named(*Event.__subclasses__()),
         "rejects": _named(Reject),
+        "predictions": _named(Prediction),
     }
 
 
@@ -145,10 +146,9 @@ def document() -> dict[str, Any]:
 def _topics() -> list[tuple[str, str, str, str]]:
     """Each topic's broker, kind, name in the document, and address."""
     topics = [
-        (broker, kind, f"{broker}-{kind}", topic.replace("MODEL", "{model}"))
+        (broker, kind, f"{broker}-{kind}", separator.join(("ebbnet", "{model}", kind)))
         for broker, separator in SEPARATORS.items()
-        for kind, topic in Topics.of("MODEL", separator)._asdict().items()
-        if kind in messages()
+        for kind in messages()
     ]
     return [*topics, ("mqtt", "cases", "mqtt-keyed-cases", topics[0][-1] + "/{key}")]
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ebbnet.arrays import Codes
+from ebbnet.arrays import Codes, Flags
 from ebbnet.errors import EbbnetError, InvalidCase
 from ebbnet.model.cases import MISSING, Cases
 from ebbnet.model.names import quote
@@ -24,6 +24,7 @@ from ebbnetd.protocol.flat import FlatLayout
 from ebbnetd.protocol.ids import NO_ID as NO_ID
 from ebbnetd.protocol.ids import read_id, read_ids
 from ebbnetd.protocol.limits import MAX_BATCH_VALUES, Limits
+from ebbnetd.protocol.marks import CASE, CLOSE, OPEN, UNMARKED, Mark, Marker, is_open, read_key
 from ebbnetd.protocol.shapes import ReceiptRequest, Table, receipt_request, unwrap
 
 # Few enough to stay in the processor's cache, and for no one step to keep a query waiting.
@@ -33,9 +34,8 @@ ROWS_AT_ONCE = 500
 class EmptyCase(InvalidCase):
     code = "empty_case"
 
-
-class OpenCase(InvalidCase):
-    code = "open_case"
+    def __init__(self) -> None:
+        super().__init__("the case observes no variable; give at least one a value")
 
 
 class Refusal(NamedTuple):
@@ -48,7 +48,10 @@ class Refusal(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    """`sources` gives the number of each case's message, and never falls."""
+    """`sources` gives the number of each case's message, and never falls.
+
+    `marks` has one for each case, or is None if all are `UNMARKED`.
+    """
 
     cases: Cases
     ids: list[str]
@@ -56,6 +59,7 @@ class Decoded(NamedTuple):
     refusals: list[Refusal]
     receipts: dict[int, ReceiptRequest]
     other_fields: Counter[str]
+    marks: list[Mark] | None = None
 
 
 @dataclass
@@ -68,6 +72,7 @@ class _Draft:
     likelihoods: list[float] = field(default_factory=list)
     structs: dict[int, msgspec.Struct] = field(default_factory=dict)
     singles: dict[int, Any] = field(default_factory=dict)
+    marks: dict[int, Mark] = field(default_factory=dict)
     refusals: list[Refusal] = field(default_factory=list)
     receipts: dict[int, ReceiptRequest] = field(default_factory=dict)
     other_fields: Counter[str] = field(default_factory=Counter)
@@ -79,8 +84,11 @@ _PLACES = 2**32
 class CaseDecoder:
     """One model's decoder. It adapts to the stream, so it belongs to one thread at a time."""
 
-    def __init__(self, vocabulary: Vocabulary, limits: Limits) -> None:
-        self._vocabulary = vocabulary
+    def __init__(
+        self, vocabulary: Vocabulary, limits: Limits, marker: Marker | None = None
+    ) -> None:
+        self._vocabulary, self._marker = vocabulary, marker or Marker()
+        self.marking_fields = {"_open", self._marker.time_field, self._marker.key_field} - {None}
         self._width = len(vocabulary.structure)
         self._most_bytes = limits.message_bytes
         self._most_cases = min(limits.batch_cases, MAX_BATCH_VALUES // self._width)
@@ -168,25 +176,47 @@ class CaseDecoder:
         ids = read_ids(columns.get("_id"), sure)
         if len(known) < sum(at is not None for at in variables.values()):
             sure[:] = False
-        if "_open" in columns:
-            sure &= [not _is_open(value) for value in columns["_open"]]
+        if marking := [name for name in names if name in self.marking_fields]:
+            self._mark_rows(draft, {name: columns[name] for name in marking}, ids, places, sure)
         if not sure.all():
             for at in np.flatnonzero(~sure).tolist():
                 draft.singles[places[at]] = _as_case(names, rows[at])
             codes, ids, places = codes[sure], [*compress(ids, sure)], [*compress(places, sure)]
         for name in names:
-            if variables[name] is None and not name.startswith("_"):
+            if variables[name] is None and not name.startswith("_") and name not in marking:
                 values = list(compress(columns[name], sure.tolist()))
                 draft.other_fields[name] += len(values) - values.count(msgspec.UNSET)
         draft.codes.append(codes)
         draft.ids += ids
         draft.places += places
 
+    def _mark_rows(
+        self, draft: _Draft, columns: dict[str, Any], ids: list[str], places: list[int], sure: Flags
+    ) -> None:
+        for at in np.flatnonzero(sure).tolist():
+            fields = {n: c[at] for n, c in columns.items() if c[at] is not msgspec.UNSET}
+            try:
+                self._mark(draft, places[at], fields, ids[at])
+            except InvalidCase:
+                sure[at] = False
+
+    def _mark(
+        self, draft: _Draft, place: int, case: Any, case_id: str, empty: bool = False
+    ) -> None:
+        marker, role = self._marker, CLOSE if empty else CASE
+        if is_open(case.get("_open")):
+            if not case_id:
+                raise InvalidCase("an open case needs an _id, by which its later parts find it")
+            role = OPEN
+        time, key = case.get(marker.time_field), marker.key_field and case.get(marker.key_field)
+        if role != CASE or time is not None or key is not None:
+            draft.marks[place] = Mark(role, 0, marker.time(time), read_key(key))
+
     def _read_singles(self, draft: _Draft) -> None:
         rows = []
         for place, case in draft.singles.items():
             try:
-                row, case_id = self._read_case(draft, case)
+                row, case_id = self._read_case(draft, place, case)
             except EbbnetError as error:
                 draft.refusals.append(Refusal(place // _PLACES, error.with_traceback(None), case))
             else:
@@ -196,22 +226,22 @@ class CaseDecoder:
         if rows:
             draft.codes.append(np.array(rows, np.int32))
 
-    def _read_case(self, draft: _Draft, case: Any) -> tuple[list[int], str]:
+    def _read_case(self, draft: _Draft, place: int, case: Any) -> tuple[list[int], str]:
         if not isinstance(case, dict):
             raise InvalidCase(f"a case is an object of variables and states, unlike {quote(case)}")
         values = case.copy()
         case_id = read_id(values.pop("_id", None))
-        if _is_open(values.pop("_open", None)):
-            raise OpenCase(
-                "this release cannot hold a case open, and learning it unfinished would bias the "
-                "model; join its parts before sending it, without _open"
-            )
+        for name in self.marking_fields & values.keys():
+            if self._vocabulary.variable(name) is None:
+                del values[name]
         others: list[str] = []
         row = self._vocabulary.row(values, draft.likelihoods, others.append)
-        if row.count(MISSING) == len(row):
-            raise EmptyCase("the case observes no variable; give at least one a value")
+        empty = row.count(MISSING) == len(row)
+        if empty and not case_id:  # with an id, it may open or close a case
+            raise EmptyCase
+        self._mark(draft, place, case, case_id, empty)
         draft.other_fields.update(map(str, others))
-        self._layout.widen(values)
+        self._layout.widen(case)
         return row, case_id
 
 
@@ -219,10 +249,6 @@ def _as_case(names: list[str], row: Sequence[Any]) -> dict[str, Any]:
     """A table's row is a list. A Struct's is a tuple, with defaults for what was never sent."""
     absent = (None, msgspec.UNSET) if isinstance(row, tuple) else ()
     return {name: value for name, value in zip(names, row, strict=True) if value not in absent}
-
-
-def _is_open(value: object) -> bool:
-    return bool(value) and str(value).strip().lower() not in ("false", "0")
 
 
 def _note_receipt(draft: _Draft, source: int, request: ReceiptRequest) -> None:
@@ -239,4 +265,5 @@ def _finish(draft: _Draft, width: int) -> Decoded:
     cases = Cases(codes, np.array(draft.likelihoods, np.float64))
     sources = (places // _PLACES).tolist()
     refusals = sorted(draft.refusals, key=lambda refusal: refusal.source)
-    return Decoded(cases, ids, sources, refusals, draft.receipts, +draft.other_fields)
+    marks = [draft.marks.get(at, UNMARKED) for at in places.tolist()] if draft.marks else None
+    return Decoded(cases, ids, sources, refusals, draft.receipts, +draft.other_fields, marks)

@@ -45,9 +45,9 @@ class ColumnCoder:
         known = self._codes[variable]
         with suppress(KeyError, TypeError):
             return list(map(known.__getitem__, zip(map(type, column), column, strict=True)))
-        return [self._code_one(variable, value) for value in column]
+        return [self.code_one(variable, value) for value in column]
 
-    def _code_one(self, variable: int, value: object) -> int:
+    def code_one(self, variable: int, value: object) -> int:
         if isinstance(value, dict | list):
             return DOUBTFUL
         known, typed = self._codes[variable], (type(value), value)

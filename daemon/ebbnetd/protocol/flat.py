@@ -17,6 +17,7 @@ Scalar: TypeAlias = str | int | float | bool | None
 # msgspec finds a field by searching from the last one, which is slow for many, out of order.
 MOST_FIELDS = 160
 MOST_NEW_NAMES = 64
+MARKING = ("_open", "_time", "_key")
 
 
 class FlatLayout:
@@ -41,7 +42,7 @@ class FlatLayout:
             if field in self._exact:
                 if value is not None and value not in self._exact[field]:
                     self._loosen(field)
-            elif self._new_names and _can_name(field) and not field.startswith("_"):
+            elif self._new_names and _can_name(field) and (field in MARKING or field[:1] != "_"):
                 self._new_names -= 1
                 self._forget_spellings(self._vocabulary.variable(field))
                 self._loosen(field)

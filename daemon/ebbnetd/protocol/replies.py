@@ -4,7 +4,7 @@ A query's reply adds a few fields to those of the engine's answer; a control rep
 `model` and the operation's result. Both are plain objects, so that fields can be added.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
@@ -41,7 +41,7 @@ class Failure(Struct):
 class Receipt(Struct):
     """What became of a message that carried `_receipt`. The four counts sum to its cases.
 
-    `held` cases are stored, and wait for a paused model to resume. A message that is refused
+    `held` cases are stored, and wait for a later part or a paused model. A message that is refused
     whole gets a `Failure` instead. `reasons` has the first few of the rejects.
     """
 
@@ -66,6 +66,23 @@ class Reject(Struct, omit_defaults=True):
     message: Any
     id: str | None = None
     key: str | None = None
+
+
+class Prediction(Struct, omit_defaults=True):
+    """What the model made of a case before it was learned, or when it opened.
+
+    `surprise` is minus the case's log probability. `worst` is its least likely observation.
+    """
+
+    model: str
+    version: int
+    outcome: str
+    targets: dict[str, dict[str, float]]
+    surprise: float | None
+    worst: dict[str, Any] | None
+    id: str | None = None
+    key: str | None = None
+    time: float | None = None
 
 
 class Event(Struct, tag_field="event", omit_defaults=True):
@@ -105,3 +122,13 @@ class IncidentEvent(Event, tag="incident"):
 
     kind: str
     message: str
+
+
+class WarningEvent(Event, tag="warning"):
+    """The model goes on learning, but may need a change."""
+
+    kind: str
+    message: str
+
+
+Notice: TypeAlias = Reject | Event | Prediction

@@ -9,13 +9,14 @@ from ebbnet import Snapshot
 from ebbnet.arrays import Floats
 from ebbnet.errors import InvalidSetting
 from ebbnet.model.names import quote
+from ebbnetd.assembly.assembler import Assembler
 from ebbnetd.protocol.requests import Operation, Pause, Rollback, Set, read_control
 from ebbnetd.service.keeper import Keeper
 from ebbnetd.service.ledger import Ledger
 from ebbnetd.service.recent_ids import RecentIds
 from ebbnetd.service.rollback import roll_back
 
-# The `request`; one that comes from the settings file has `declared` or `ids`.
+# The `request`; one that comes from the settings file has `declared`, `ids` or `assembly`.
 Record: TypeAlias = dict[str, Any]
 
 
@@ -66,6 +67,9 @@ def _set(request: Set, record: Record, ledger: Ledger, keeper: Keeper) -> None:
         )
     if "ids" in record:
         ledger.ids = RecentIds(record["ids"], ledger.ids.state()["oldest_first"])
+    if "assembly" in record:
+        state = ledger.assembler.state() | {"rules": record["assembly"]}
+        ledger.assembler = Assembler.restore(state)
 
 
 def _tables_of(version: int, ledger: Ledger, keeper: Keeper) -> Floats:

@@ -9,13 +9,16 @@ import numpy as np
 
 from ebbnet.errors import ImpossibleEvidence
 from ebbnet.monitors.alarms import Alarm
+from ebbnetd.assembly.coding import named
+from ebbnetd.assembly.stage import Taken
 from ebbnetd.protocol.replies import (
     AlarmEvent,
     ControlEvent,
-    Event,
     IncidentEvent,
+    Notice,
     Reject,
     VersionEvent,
+    WarningEvent,
 )
 from ebbnetd.service.ledger import Ledger
 from ebbnetd.service.once import Outcome
@@ -29,26 +32,44 @@ class Herald:
     def __init__(
         self,
         model: str,
-        post: Callable[[Sequence[Reject | Event]], None],
+        post: Callable[[Sequence[Notice]], None],
         report: Callable[[str, str], None],
     ) -> None:
         self._model, self._post, self._report = model, post, report
         self.quiet_up_to = self.said_up_to = 0
 
     def learned(
-        self, ledger: Ledger, before: int, batch: CaseBatch, outcome: Outcome, alarms: list[Alarm]
+        self, ledger: Ledger, before: int, batch: CaseBatch, outcome: Outcome
     ) -> dict[int, str]:
         """Returns why each impossible case was so, by its place in the batch."""
-        notices: list[Reject | Event] = []
+        notices: list[Notice] = []
         reasons = {}
         for at in np.flatnonzero(outcome.impossible).tolist():
             if before + at >= self.quiet_up_to:
                 notices.append(rejected := self._impossible(ledger, batch.part(at, at + 1)))
                 reasons[at] = rejected.error.message
-        if ledger.version > self.quiet_up_to:
-            notices += [AlarmEvent(*self._stamp(ledger), **a._asdict()) for a in alarms]
         self._say(ledger, notices)
         return reasons
+
+    def assembled(self, ledger: Ledger, before: int, taken: Taken) -> dict[int, str]:
+        """Returns why each record was refused, by its place in the batch."""
+        notices: list[Notice] = [
+            reject(self._model, error, named(step, ledger.learners.network), step.key or None)
+            for step, error in taken.refusals
+            if before + step.at >= self.quiet_up_to
+        ]
+        for prediction in taken.predictions:
+            prediction.version += before + 1
+            if prediction.version > self.quiet_up_to:
+                notices.append(prediction)
+        self._say(ledger, notices)
+        return {step.at: str(error) for step, error in taken.refusals if step.own}
+
+    def noticed(self, ledger: Ledger, alarms: list[Alarm], piles: list[str]) -> None:
+        if ledger.version > self.quiet_up_to and (alarms or piles):
+            stamp = self._stamp(ledger)
+            self._say(ledger, [AlarmEvent(*stamp, **alarm._asdict()) for alarm in alarms])
+            self._say(ledger, [WarningEvent(*stamp, "end_bin", message) for message in piles])
 
     def lost(self, ledger: Ledger, before: int) -> str:
         message = (
@@ -73,7 +94,7 @@ class Herald:
         error = ImpossibleEvidence(ledger.learners.explain(one))
         return reject(self._model, error, case, one.keys[0] if one.keys else None)
 
-    def _say(self, ledger: Ledger, notices: list[Reject | Event]) -> None:
+    def _say(self, ledger: Ledger, notices: list[Notice]) -> None:
         if notices:
             self._post(notices)
             self.said_up_to = ledger.version

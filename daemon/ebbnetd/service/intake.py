@@ -7,16 +7,20 @@ with the load and each commit pays for more cases.
 import asyncio
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import structlog
 
 from ebbnet.errors import EbbnetError
 from ebbnet.model.names import quote
-from ebbnetd.protocol.cases import CaseDecoder, Decoded
+from ebbnetd.assembly.coding import ticks
+from ebbnetd.assembly.gathering import Gatherer, interleaved
+from ebbnetd.assembly.sources import Arrival
+from ebbnetd.protocol.cases import Decoded
 from ebbnetd.protocol.encoding import Encoding, encoding_of
 from ebbnetd.protocol.replies import Failure, Problem, Receipt
 from ebbnetd.protocol.shapes import ReceiptRequest
@@ -24,8 +28,8 @@ from ebbnetd.service.keys import KeyReader
 from ebbnetd.service.outbox import reject
 from ebbnetd.service.receipts import Claim
 from ebbnetd.service.surroundings import Links
+from ebbnetd.service.view import View
 from ebbnetd.service.writer import Writer
-from ebbnetd.store.journal import CaseBatch
 from ebbnetd.store.retention import MEGABYTE
 from ebbnetd.transports import Batch, CaseStream, Message
 
@@ -33,6 +37,9 @@ log = structlog.get_logger()
 
 BACKLOG_POLL_SECONDS = 0.02
 REJECTS_WAIT_SECONDS = 2.0
+TICK_SECONDS = 0.05
+# A broker takes a moment to start on what it has kept for us.
+SETTLE_SECONDS = 2.0
 MOST_FIELDS_LOGGED = 100
 
 
@@ -40,42 +47,87 @@ class Intake:
     def __init__(
         self,
         links: Links,
-        decoder: CaseDecoder,
+        gatherer: Gatherer,
         keys: KeyReader | None,
         writer: Writer,
         wake: Callable[[], None],
     ) -> None:
-        self._links, self._decoder, self._keys = links, decoder, keys
+        self._links, self._gatherer, self._keys = links, gatherer, keys
         self._writer, self._wake = writer, wake
         self._journal = writer.keeper.folder.journal
         self._loop = asyncio.get_running_loop()
+        self._caught_up = False
         self._logged_fields: set[str] = set()
         self._other_fields = links.instruments.other_fields.labels(links.model)
         self._commit_seconds = links.instruments.commit_seconds.labels(links.model)
 
     async def run(self, stream: CaseStream) -> None:
         """Until cancelled. A batch that is being stored then is still acknowledged."""
-        most_bytes = self._links.settings.retention.backlog_mb * MEGABYTE
         with ThreadPoolExecutor(1, f"{self._links.model} intake") as thread:
-            while True:
-                while self._writer.backlog_bytes > most_bytes:  # noqa: ASYNC110 (a rare wait)
-                    await asyncio.sleep(BACKLOG_POLL_SECONDS)
-                batch = await stream.read()
-                storing = self._loop.run_in_executor(thread, self._take, batch)
-                try:
-                    await asyncio.shield(storing)
-                finally:
-                    await storing
-                    batch.acknowledge()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._tell_time(stream, thread))
+                await self._read(stream, thread)
+
+    async def _read(self, stream: CaseStream, thread: Executor) -> None:
+        most_bytes = self._links.settings.retention.backlog_mb * MEGABYTE
+        while True:
+            while self._writer.backlog_bytes > most_bytes:  # noqa: ASYNC110 (a rare wait)
+                await asyncio.sleep(BACKLOG_POLL_SECONDS)
+            batch = await stream.read()
+            self._caught_up |= not stream.lag
+            storing = self._loop.run_in_executor(thread, self._take, batch)
+            try:
+                await asyncio.shield(storing)
+            finally:
+                await storing
+                batch.acknowledge()
+
+    async def _tell_time(self, stream: CaseStream, thread: Executor) -> None:
+        """Journals the time when the assembler waits for it, and no label can be lying unread."""
+        steady_from, ticked = time.monotonic() + SETTLE_SECONDS, 0
+        while True:
+            self._caught_up, now = False, time.time()
+            await asyncio.sleep(TICK_SECONDS)
+            view, caught_up = self._writer.view, self._caught_up or not stream.lag
+            if not self._links.transport.connected:
+                steady_from = time.monotonic() + SETTLE_SECONDS
+            due = view.next_tick <= now and view.position >= ticked
+            if due and caught_up and time.monotonic() > steady_from:
+                ticked = await self._loop.run_in_executor(thread, self._tick, now, view)
+
+    def _tick(self, now: float, view: View) -> int:
+        width = len(view.learners.network.variables)
+        batch = ticks(view.ticks_wanted, now, width, view.learners.keyed)
+        self._links.insist(partial(self._journal.append, batch, 0, {}))
+        self._wake()
+        return self._journal.tip.position
+
+    def _decode(self, batch: Batch, now: float) -> tuple[Decoded, dict[int, str]]:
+        """The cases and parts, and by their numbers the keys of the messages on our own topic."""
+        gatherer, sourced = self._gatherer, {}
+        if gatherer.sources.readers:
+            arrived = enumerate(zip(batch.topics, batch.payloads, batch.keys, strict=True))
+            wanted = gatherer.sources.of_topic
+            sourced = {at: Arrival(*fields, now) for at, fields in arrived if wanted(fields[0])}
+        numbers: Sequence[int] = range(len(batch.payloads))
+        if sourced:
+            numbers = [at for at in numbers if at not in sourced]
+            own: list[Any] = [[column[at] for at in numbers] for column in batch[:3]]
+            batch = batch._replace(payloads=own[0], topics=own[1], keys=own[2])
+        own_keys, barred = self._keys.read(batch) if self._keys else ([], None)
+        decoded = gatherer.decoder.decode(batch.payloads, barred)
+        if sourced:
+            admit = self._keys.admit if self._keys else None
+            decoded = interleaved(decoded, numbers, gatherer.read(sourced, admit))
+        return decoded, dict(zip(numbers, own_keys, strict=False))
 
     def _take(self, batch: Batch) -> None:
-        keys, barred = self._keys.read(batch) if self._keys else (None, None)
-        decoded = self._decoder.decode(batch.payloads, barred)
+        self._gatherer.set_time(now := time.time())
+        decoded, keys = self._decode(batch, now)
         self._note_other_fields(decoded)
         self._send_rejects(decoded, keys)
-        cases = CaseBatch(decoded.cases, decoded.ids)
-        if self._keys and keys:
-            cases = cases._replace(keys=self._keys.of_cases(keys, decoded.sources))
+        each = self._keys.of_cases(keys, decoded) if self._keys else None
+        cases = self._gatherer.batch(decoded, now, each)
         self._expect_receipts(decoded, batch)
         moved = not batch.offsets.items() <= self._journal.tip.offsets.items()
         if decoded.ids or decoded.refusals or moved:
@@ -85,13 +137,13 @@ class Intake:
             self._commit_seconds.observe(time.monotonic() - started)
         self._wake()
 
-    def _send_rejects(self, decoded: Decoded, keys: list[str] | None) -> None:
+    def _send_rejects(self, decoded: Decoded, keys: dict[int, str]) -> None:
         """Before the commit, after which a crash would leave no trace of them but a count."""
         if decoded.refusals:
             links = self._links
             links.outbox.post(
                 [
-                    reject(links.model, error, content, (keys and keys[source]) or None)
+                    reject(links.model, error, content, keys.get(source) or None)
                     for source, error, content, _ in decoded.refusals
                 ]
             )

@@ -33,8 +33,11 @@ class Keeper:
         """Copies the ledger now. The call returned stores the copy, from any thread."""
         state, place = ledger.state(), _place(ledger)
         duplicates, ledger.duplicates = ledger.duplicates, []
+        assembled, ledger.assembled = ledger.assembled, []
 
         def save() -> None:
+            if assembled:
+                self.folder.journal.add_assembled(assembled)
             if duplicates:
                 self.folder.journal.add_duplicates(np.concatenate(duplicates))
             self.folder.archive.save("checkpoint", state, *place)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ebbnet.errors import EbbnetError, InvalidCase, TooLarge
+from ebbnetd.protocol.cases import Decoded
 from ebbnetd.protocol.limits import MAX_KEY_LENGTH
 from ebbnetd.transports import Batch
 
@@ -37,11 +38,25 @@ class KeyReader:
                     new.add(key)
         return keys, barred
 
-    def of_cases(self, keys: list[str], sources: list[int]) -> list[str]:
+    def of_cases(self, keys: dict[int, str], decoded: Decoded) -> list[str]:
         """Each case's key. Only a key that has sent a valid case counts toward the limit."""
-        taken = list(map(keys.__getitem__, sources))
+        if decoded.marks and any(mark.source for mark in decoded.marks):
+            self.known.update(filter(None, map(keys.get, decoded.sources)))
+            pairs = zip(decoded.sources, decoded.marks, strict=True)
+            return [keys.get(source, mark.key) for source, mark in pairs]
+        taken = list(map(keys.__getitem__, decoded.sources))
         self.known.update(taken)
         return taken
+
+    def admit(self, key: str) -> None:
+        """For a key that was read from a source's message."""
+        if not key:
+            raise MissingKey(
+                "the model is keyed, and the message has no key; see the source's `key`"
+            )
+        if key not in self.known and (error := self._objection(key, len(self.known))):
+            raise error
+        self.known.add(key)
 
     def _objection(self, key: str, count: int) -> EbbnetError | None:
         if not key:

@@ -10,8 +10,10 @@ import structlog
 
 import ebbnet
 from ebbnet import Network
+from ebbnetd.assembly.checks import rules_for
+from ebbnetd.assembly.gathering import Gatherer
+from ebbnetd.assembly.predictions import Predictor
 from ebbnetd.metrics.instruments import QueryMeters
-from ebbnetd.protocol.cases import CaseDecoder
 from ebbnetd.service.control import ControlDesk
 from ebbnetd.service.handover import hand_over
 from ebbnetd.service.herald import Herald
@@ -44,7 +46,7 @@ class ModelService:
         self.queries = QueryDesk(links.model, self.library, links.scheduler, limits, meters)
         prefix = None if links.settings.broker.is_kafka else f"{links.topics.cases}/"
         self.keys = KeyReader(prefix, writer.ledger.learners.keys, limits.keys) if keyed else None
-        self.runner = Runner(writer, links.model)
+        self.runner = Runner(writer, links.model, links.outbox.is_busy)
         self.control = ControlDesk(links, writer, self.reports, self.runner.call)
         self._open = True
 
@@ -80,8 +82,9 @@ async def running(
     writer = await asyncio.to_thread(_recover, model, network, folder, links, carry_over)
     stream = await patiently(lambda: _subscribe(model, folder, links))
     service = ModelService(links, writer, stream, model.keyed)
-    decoder = CaseDecoder(network.vocabulary, links.settings.limits)
-    intake = Intake(links, decoder, service.keys, writer, service.runner.wake)
+    limits = links.settings.limits
+    gatherer = Gatherer(network.vocabulary, model.sources, model.assembly, model.keyed, limits)
+    intake = Intake(links, gatherer, service.keys, writer, service.runner.wake)
     async with AsyncExitStack() as stack:
         sending = asyncio.create_task(links.outbox.run())
         stack.push_async_callback(_cancel, sending)
@@ -98,14 +101,16 @@ def _recover(
     model: ModelSettings, network: Network, folder: StateFolder, links: Links, carry_over: bool
 ) -> Writer:
     started, retention = time.monotonic(), links.settings.retention
-    ledger, keeper = open_model(folder, network, model, retention.ids, links.report, carry_over)
+    rules = rules_for(model, network, links.settings)
+    ledger, keeper = open_model(folder, network, model, rules, links.report, carry_over)
     ebbnet.warm_up(network)
     herald = Herald(model.name, links.outbox.post, links.report)
     storing = ThreadPoolExecutor(1, f"{model.name} storer")
-    writer = Writer(ledger, keeper, herald, retention, links.insist, storing)
+    predictor = Predictor(model.name, network, model.predictions) if model.predictions else None
+    writer = Writer(ledger, keeper, herald, retention, links.insist, storing, predictor)
     checkpoint = ledger.version
     writer.recover()
-    follow_settings(writer, model.learning, retention.ids)
+    follow_settings(writer, model.learning, rules)
     log.info(
         "restored",
         model=model.name,
@@ -122,10 +127,13 @@ def _recover(
 async def _subscribe(model: ModelSettings, folder: StateFolder, links: Links) -> CaseStream:
     with suppress(BrokerError):  # clients can do without
         await links.transport.create_topics([links.topics.clients])
-    await links.transport.create_topics(links.topics)
+    sourced = list(dict.fromkeys(source.topic for source in model.sources))
+    predictions = [links.predictions] if model.predictions else []
+    await links.transport.create_topics([*links.topics, *predictions, *sourced])
     cases, broker = links.topics.cases, links.settings.broker
     # On MQTT `cases/#` takes in `cases` itself, so that a case without a key is told so.
     topics = [f"{cases}/#" if model.keyed and not broker.is_kafka else cases]
+    topics += [topic for topic in sourced if topic not in topics]
     resuming = folder.database.fact("subscribed") == broker.address
     stream = await links.transport.stream(
         topics, reader=folder.reader, offsets=folder.journal.tip.offsets, resuming=resuming

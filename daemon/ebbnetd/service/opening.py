@@ -1,14 +1,20 @@
 """From a state folder to a ledger: a new one, the last checkpoint's, or one for a new network."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import msgspec
 import structlog
 
 from ebbnet import Network
 from ebbnet.adaptation.settings import Settings
 from ebbnet.errors import EbbnetError, InvalidSetting
 from ebbnet.model.names import listing
+from ebbnetd.assembly.assembler import Assembler
+from ebbnetd.assembly.checks import check_assembly
+from ebbnetd.assembly.coding import recoded
+from ebbnetd.assembly.rules import Rules
 from ebbnetd.protocol.requests import Set
 from ebbnetd.service.changes import record_of
 from ebbnetd.service.herald import Herald
@@ -32,7 +38,7 @@ def open_model(
     folder: StateFolder,
     network: Network,
     model: ModelSettings,
-    ids: int,
+    rules: Rules,
     report: Report,
     carry_over: bool = False,
 ) -> tuple[Ledger, Keeper]:
@@ -40,7 +46,8 @@ def open_model(
     check_model(folder, network, model, carry_over)
     if not folder.archive.all("network"):
         fresh = Learners.start(network, model.keyed, model.learning)
-        begin(Keeper(folder, network), Ledger(fresh, RecentIds(ids), model.learning))
+        ids = RecentIds(rules.most_closed)
+        begin(Keeper(folder, network), Ledger(fresh, ids, model.learning, Assembler(rules)))
     stored = stored_network(folder)
     changed = carry_over and differences(stored, network)
     keeper = Keeper(folder, stored if changed else network)
@@ -51,7 +58,7 @@ def open_model(
             "set `keyed` as it was, or start afresh in another folder with --state"
         )
     if changed:
-        _carry_over(recovered(ledger, keeper, report), network, model)
+        _carry_over(recovered(ledger, keeper, report), network, model, rules)
         keeper = Keeper(folder, network)
         ledger = last_checkpoint(keeper, report)
     return ledger, keeper
@@ -62,7 +69,8 @@ def check_model(
 ) -> None:
     """Raises what can be found wrong at once, with no broker and no kernel."""
     try:
-        Settings(network.structure, {}, model.learning)
+        targets = Settings(network.structure, {}, model.learning).model.targets
+        check_assembly(model, network, targets)
     except EbbnetError as error:
         raise InvalidSetting(f"in the settings of {model.name}: {error}") from None
     if folder.archive.all("network") and not carry_over:
@@ -104,14 +112,17 @@ def recovered(ledger: Ledger, keeper: Keeper, report: Report) -> Writer:
     return writer
 
 
-def follow_settings(writer: Writer, learning: dict[str, Any], ids: int) -> None:
+def follow_settings(writer: Writer, learning: dict[str, Any], rules: Rules) -> None:
     """Journals what has changed in the settings, so that a replay does not depend on them."""
     if learning.get("ess") not in (None, writer.ledger.declared.get("ess")):
         log.warning("ess_kept", detail="a restart keeps the sample sizes; use `ebbnet set --ess`")
     if learning != writer.ledger.declared:
         writer.change(record_of(Set(learning)) | {"declared": learning})
-    if ids != writer.ledger.ids.capacity:
-        writer.change(record_of(Set()) | {"ids": ids})
+    assembly = {"assembly": msgspec.to_builtins(rules)}
+    if rules.most_closed != writer.ledger.ids.capacity:
+        writer.change(record_of(Set()) | {"ids": rules.most_closed, **assembly})
+    elif rules != writer.ledger.assembler.rules:
+        writer.change(record_of(Set()) | assembly)
 
 
 def begin(keeper: Keeper, ledger: Ledger) -> None:
@@ -122,7 +133,7 @@ def begin(keeper: Keeper, ledger: Ledger) -> None:
         keeper.checkpoint_of(ledger)()
 
 
-def _carry_over(writer: Writer, network: Network, model: ModelSettings) -> None:
+def _carry_over(writer: Writer, network: Network, model: ModelSettings, rules: Rules) -> None:
     """Old records and versions mean nothing to the new network, so they move to a copy."""
     ledger, folder = writer.ledger, writer.keeper.folder
     if ledger.paused and ledger.position < folder.journal.tip.position:
@@ -135,6 +146,9 @@ def _carry_over(writer: Writer, network: Network, model: ModelSettings) -> None:
     unchanged = unchanged_tables(writer.keeper.network, network)
     ledger.learners = ledger.learners.carried_over(network, unchanged, model.learning)
     ledger.declared, ledger.lineage, ledger.baseline = model.learning, Lineage(), None
+    ledger.assembler = ledger.assembler.carried_over(
+        rules, partial(recoded, writer.keeper.network, network)
+    )
     ledger.version += 1
     with folder.database.transaction():
         folder.archive.clear()

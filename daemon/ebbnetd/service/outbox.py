@@ -1,4 +1,4 @@
-"""Rejects and events on their way to the broker, the log and the metrics."""
+"""Rejects, events and predictions on their way to the broker, the log and the metrics."""
 
 import asyncio
 from collections import deque
@@ -13,7 +13,15 @@ from ebbnet.errors import EbbnetError
 from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.metrics.logs import Throttle
 from ebbnetd.protocol.encoding import JSON, UNREADABLE, decode
-from ebbnetd.protocol.replies import AlarmEvent, Event, Problem, Reject, VersionEvent
+from ebbnetd.protocol.replies import (
+    AlarmEvent,
+    Notice,
+    Prediction,
+    Problem,
+    Reject,
+    VersionEvent,
+    WarningEvent,
+)
 from ebbnetd.protocol.topics import Topics
 from ebbnetd.transports import BrokerError, BrokerUnreachable, Message, Transport
 
@@ -21,6 +29,7 @@ log = structlog.get_logger()
 
 LONGEST_EXCERPT = 32_000
 MOST_WAITING_BYTES = 64_000_000
+BUSY_BYTES = 1_000_000
 MOST_AT_ONCE = 500
 RETRY_SECONDS = 1.0
 
@@ -29,8 +38,14 @@ class Outbox:
     """`post` is safe on any thread. While the broker is away, messages wait, up to a bound."""
 
     def __init__(
-        self, model: str, topics: Topics, transport: Transport, instruments: Instruments
+        self,
+        model: str,
+        topics: Topics,
+        predictions: str,
+        transport: Transport,
+        instruments: Instruments,
     ) -> None:
+        self._predictions = predictions
         self._model, self._topics, self._transport = model, topics, transport
         self._rejects, self._unsent = instruments.rejects, instruments.unsent.labels(model)
         self._loop = asyncio.get_running_loop()
@@ -40,9 +55,13 @@ class Outbox:
         self._filled, self._emptied = asyncio.Event(), asyncio.Event()
         self._emptied.set()
 
-    def post(self, notices: Sequence[Reject | Event]) -> None:
+    def post(self, notices: Sequence[Notice]) -> None:
         if notices:
             self._loop.call_soon_threadsafe(self._queue, list(map(self._message, notices)))
+
+    def is_busy(self) -> bool:
+        """Whether a writer should let the broker catch up, or else lose what it has to say."""
+        return self._waiting_bytes > BUSY_BYTES
 
     async def flush(self, seconds: float) -> None:
         """Waits, at most so long, until the broker has everything that was posted."""
@@ -87,7 +106,9 @@ class Outbox:
         self._emptied.clear()
         self._filled.set()
 
-    def _message(self, notice: Reject | Event) -> Message:
+    def _message(self, notice: Notice) -> Message:
+        if isinstance(notice, Prediction):
+            return Message(self._predictions, JSON.encode(notice))
         if isinstance(notice, Reject):
             code = notice.error.code
             self._rejects.labels(self._model, code).inc()
@@ -96,7 +117,7 @@ class Outbox:
             return Message(self._topics.rejects, JSON.encode(notice))
         fields = msgspec.to_builtins(notice)
         del fields["time"]
-        levels = {VersionEvent: log.debug, AlarmEvent: log.warning}
+        levels = {VersionEvent: log.debug, AlarmEvent: log.warning, WarningEvent: log.warning}
         levels.get(type(notice), log.info)(fields.pop("event"), **fields)
         return Message(self._topics.events, JSON.encode(notice))
 

@@ -8,6 +8,7 @@ import numpy as np
 import ebbnet
 from ebbnet import Network, Snapshot
 from ebbnet.monitors.scores import Scores
+from ebbnetd.assembly.assembler import EVENTS
 from ebbnetd.metrics.models import Reading
 from ebbnetd.service.learners import Tables
 from ebbnetd.service.model import ModelService
@@ -26,6 +27,8 @@ def reading_of(service: ModelService) -> Reading:
         "version": view.version,
         "version_cases": view.tables.cases,
         "paused": view.paused,
+        "open_cases": view.assembly["open"],
+        "assembly": {event: view.assembly.get(event, 0) for event in EVENTS},
         "backlog_cases": tip.position - view.position,
         "consumer_lag": service.stream.lag,
         "state_bytes": folder.database.size(),

@@ -40,7 +40,9 @@ class Receipts:
         if len(self._open) < MOST_WAITING:
             self._open.append(claim)
 
-    def count(self, start: int, duplicate: Flags, reasons: dict[int, str]) -> None:
+    def count(
+        self, start: int, duplicate: Flags, reasons: dict[int, str], held: Flags | None = None
+    ) -> None:
         """Notes the outcome of the cases from position `start`; `reasons` are for the rejected."""
         stop = start + len(duplicate)
         while self._open and (claim := self._open[0]).start < stop:
@@ -52,7 +54,9 @@ class Receipts:
             for reason in rejected:
                 claim.reject(reason)
             claim.receipt.duplicate += repeats
-            claim.receipt.learned += last - first - repeats - len(rejected)
+            waiting = 0 if held is None else int(np.count_nonzero(held[first:last]))
+            claim.receipt.held += waiting
+            claim.receipt.learned += last - first - repeats - waiting - len(rejected)
             if claim.stop > stop:
                 return
             self._counted.append(self._open.popleft())
@@ -60,7 +64,7 @@ class Receipts:
     def send(self, version: int, position: int, held_up_to: int) -> None:
         """Sends those that `version` makes true, and those of a paused model's stored cases."""
         while self._open and (claim := self._open[0]).stop <= max(position, held_up_to):
-            claim.receipt.held = max(claim.stop - max(claim.start, position), 0)
+            claim.receipt.held += max(claim.stop - max(claim.start, position), 0)
             self._counted.append(self._open.popleft())
         for claim in self._counted:
             claim.receipt.version = version

@@ -38,6 +38,7 @@ class Reports:
             "paused": view.paused,
             **view.outcomes(tip),
             "waiting": tip.position - view.position,
+            "assembly": view.assembly,
             "keyed": learners.keyed,
             "keys": len(learners.keys),
             "variables": learners.network.variables,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ebbnetd.service.lineage import Lineage, merged, within
 from ebbnetd.service.recent_ids import NOTHING, digests_of
 from ebbnetd.store.archive import Stored
 from ebbnetd.store.errors import Damaged
-from ebbnetd.store.journal import CaseBatch
+from ebbnetd.store.journal import Assembled, CaseBatch
 
 
 def roll_back(ledger: Ledger, keeper: Keeper, request: Rollback) -> None:
@@ -35,7 +36,11 @@ def roll_back(ledger: Ledger, keeper: Keeper, request: Rollback) -> None:
     else:
         raise InvalidSetting('a rollback needs "version", or "without": [first, last]')
     gone, back = _changed_ids(ledger, keeper, lineage)
+    # A join's ids are not their keys' own.
+    joined = ledger.learners.keyed and ledger.assembler.rules.joined
+    unkeyed = _changed_ids(ledger, keeper, lineage, by_key=False)[0] if joined else gone
     ledger.learners.take_tables(learners, key)
+    ledger.assembler.joiner.forget(np.union1d(gone, unkeyed))
     ledger.lineage = lineage
     ledger.ids.forget(gone)
     while len(back):
@@ -98,6 +103,7 @@ def _records(ledger: Ledger, keeper: Keeper, start: Stored) -> Iterator[tuple[In
     journal = keeper.folder.journal
     runs = [*journal.duplicates(after=start.version), *ledger.duplicates]
     duplicates = np.array(merged(pair for pairs in runs for pair in pairs.tolist()), np.int64)
+    assembled = _Assembled(chain(journal.assembled(after=start.version), ledger.assembled))
     for version, record in journal.records(start.version, start.position, ledger.version):
         if isinstance(record, dict):
             yield np.array([version + 1]), record, np.ones(1, np.bool_)
@@ -106,11 +112,36 @@ def _records(ledger: Ledger, keeper: Keeper, start: Stored) -> Iterator[tuple[In
                 f"the journal is damaged after version {version}; go back to a version instead"
             )
         else:
-            versions = np.arange(version, version + len(record.batch.ids)) + 1
-            yield versions, record.batch, ~within(duplicates, versions)
+            for versions, batch, whole in assembled.within(version, record.batch):
+                yield versions, batch, ~(whole & within(duplicates, versions))
 
 
-def _changed_ids(ledger: Ledger, keeper: Keeper, lineage: Lineage) -> tuple[Any, Any]:
+class _Assembled:
+    """Puts the cases that the assembler made in place of the records that they were made from."""
+
+    def __init__(self, runs: Iterator[Assembled]) -> None:
+        self._runs, self._next = runs, next(runs, None)
+
+    def within(self, version: int, batch: CaseBatch) -> Iterator[tuple[Ints, CaseBatch, bool]]:
+        """The cases of the records after `version`, and whether they are those records."""
+        done, end = version, version + len(batch.ids)
+        while done < end:
+            while self._next and self._next.last <= done:
+                self._next = next(self._runs, None)
+            if (run := self._next) and run.first <= done + 1:
+                stop = min(run.last, end)
+                wanted = (run.versions > done) & (run.versions <= stop)
+                if wanted.any():
+                    yield run.versions[wanted], run.batch.where(wanted), False
+            else:
+                stop = min(run.first - 1, end) if run else end
+                yield np.arange(done, stop) + 1, batch.part(done - version, stop - version), True
+            done = stop
+
+
+def _changed_ids(
+    ledger: Ledger, keeper: Keeper, lineage: Lineage, by_key: bool = True
+) -> tuple[Any, Any]:
     """The ids of cases taken back, which may be sent again, and of those brought back."""
     followed = _followed(keeper)
     unaffected = [s for s in followed if lineage.agrees(ledger.lineage, s.version, None)]
@@ -120,7 +151,7 @@ def _changed_ids(ledger: Ledger, keeper: Keeper, lineage: Lineage) -> tuple[Any,
         for start in unaffected[-1:] or followed[:1]:
             for versions, batch, fresh in _records(ledger, keeper, start):
                 if isinstance(batch, CaseBatch):
-                    digests = digests_of(batch.ids, batch.keys)
+                    digests = digests_of(batch.ids, batch.keys if by_key else None)
                     named = fresh & (digests != NOTHING)
                     was_out = ledger.lineage.leaves_out(versions, batch.keys)
                     is_out = lineage.leaves_out(versions, batch.keys)

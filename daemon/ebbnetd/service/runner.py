@@ -15,6 +15,7 @@ from ebbnetd.store.errors import CannotWrite
 Result = TypeVar("Result")
 
 RETRY_SECONDS = 0.5
+HOLD_SECONDS = 0.005
 # On a stop, a backlog is learned for this long. The rest stays in the journal.
 DRAIN_SECONDS = 3.0
 
@@ -46,8 +47,8 @@ class Insistence:
 class Runner:
     """`ended` is done when the thread is: after `stop`, or with the error that ended it."""
 
-    def __init__(self, writer: Writer, name: str) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, name: str, hold_back: Callable[[], bool]) -> None:
+        self._writer, self._hold_back = writer, hold_back
         self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         self._woken = threading.Event()
         self._stop_by = math.inf
@@ -84,7 +85,9 @@ class Runner:
         self._woken.clear()
         for _ in range(self._calls.qsize()):
             self._answer(*self._calls.get())
-        if writer.has_cases:
+        if writer.has_cases and self._hold_back():
+            self._woken.wait(HOLD_SECONDS)
+        elif writer.has_cases:
             writer.learn_slice()
         wait = writer.tend()
         if writer.has_cases:

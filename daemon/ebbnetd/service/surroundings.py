@@ -29,7 +29,10 @@ class Links:
         self.settings, self.instruments, self.health, self.scheduler = around
         self.topics = model.topics_on(transport.separator)
         self.reply_topics = ReplyTopics(self.topics, model.reply_topics, transport.separator)
-        self.outbox = Outbox(model.name, self.topics, transport, around.instruments)
+        self.predictions = model.predictions_on(transport.separator)
+        self.outbox = Outbox(
+            model.name, self.topics, self.predictions, transport, around.instruments
+        )
         self.insist = Insistence(model.name, around.health)
 
     def exchange(self, message: Message) -> Exchange:

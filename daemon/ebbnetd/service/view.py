@@ -20,15 +20,21 @@ class View(NamedTuple):
     baseline: int | None
     tables: Tables
     learners: Learners
+    assembly: dict[str, int]  # the assembler's counts, and how many cases are `open`
+    next_tick: float
+    ticks_wanted: int
 
     @classmethod
     def of(cls, ledger: Ledger) -> "View":
         tables = ledger.learners.tables(ledger.version)
         place = ledger.version, ledger.position, ledger.paused
-        return cls(*place, ledger.totals, ledger.baseline, tables, ledger.learners)
+        assembler = ledger.assembler
+        counts = {"open": assembler.joiner.open, **+assembler.counts}
+        assembly = counts, assembler.next_tick(), assembler.ticks_wanted()
+        return cls(*place, ledger.totals, ledger.baseline, tables, ledger.learners, *assembly)
 
     def outcomes(self, tip: Tip) -> dict[str, int]:
         """What became of every case, those refused before the journal included."""
-        learned, duplicate, impossible, lost = self.totals
-        rejected = tip.refused + impossible + lost
+        learned, duplicate, impossible, lost, unjoined = self.totals
+        rejected = tip.refused + impossible + lost + unjoined
         return {"learned": learned, "duplicate": duplicate, "rejected": rejected}

@@ -12,6 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ebbnetd.assembly.piles import Piles
+from ebbnetd.assembly.predictions import Predictor
+from ebbnetd.assembly.stage import concerns
 from ebbnetd.protocol.requests import Snapshot
 from ebbnetd.service import changes
 from ebbnetd.service.herald import Herald
@@ -21,7 +24,7 @@ from ebbnetd.service.pace import Chore, Slices
 from ebbnetd.service.receipts import Receipts
 from ebbnetd.service.storer import Insist, Storer
 from ebbnetd.service.view import View
-from ebbnetd.store.journal import Entry
+from ebbnetd.store.journal import CaseBatch, Entry
 from ebbnetd.store.retention import Retention
 
 MARK_SLICES_AHEAD = 12
@@ -44,10 +47,12 @@ class Writer:
         retention: Retention | None = None,
         insist: Insist = lambda write: write(),
         storing: Executor | None = None,
+        predictor: Predictor | None = None,
     ) -> None:
         self.ledger, self.keeper, self.receipts = ledger, keeper, Receipts()
         self._herald, self._insist, self._journal = herald, insist, keeper.folder.journal
         self._storer = Storer(ledger, keeper, herald, retention, insist, storing)
+        self._predictor, self._piles = predictor, Piles(keeper.network)
         self._slices = Slices(ledger.learners.hardest_case_seconds())
         self._entry = self._journal.read(ledger.position)
         self._bytes_done, self._announced = self._entry.bytes, 0
@@ -147,22 +152,40 @@ class Writer:
     def _learn(self, run: Entry) -> float:
         """Returns the seconds that it took."""
         ledger, started = self.ledger, time.monotonic()
-        version, engine, count = ledger.version, ledger.learners.engine, run.stop - run.start
+        version, count = ledger.version, run.stop - run.start
         if run.batch is None:
             ledger.lose(count)
             reason = self._herald.lost(ledger, version)
-            duplicate, reasons = np.zeros(count, np.bool_), dict.fromkeys(range(count), reason)
+            reasons = dict.fromkeys(range(count), reason)
+            self.receipts.count(run.start, np.zeros(count, np.bool_), reasons)
         else:
-            raised = engine.alarm_count
-            outcome = ledger.learn(run.batch)
-            duplicate, alarms = outcome.duplicate, engine.alarms_after(raised)
-            reasons = self._herald.learned(ledger, version, run.batch, outcome, alarms)
-        self.receipts.count(run.start, duplicate, reasons)
+            raised = ledger.learners.engine.alarm_count
+            assembles = self._predictor or concerns(ledger.assembler, run.batch)
+            learned = (self._assemble if assembles else self._learn_whole)(run.start, run.batch)
+            alarms = ledger.learners.engine.alarms_after(raised)
+            self._herald.noticed(ledger, alarms, list(self._piles.watch(learned.cases.codes)))
         seconds = time.monotonic() - started
         self._storer.changed(seconds, run.bytes - self._bytes_done)
         self._bytes_done, self._views.wanted = run.bytes, True
         self._marks.wanted |= self._herald.said_up_to > self._journal.mark.announced
         return seconds
+
+    def _learn_whole(self, position: int, batch: CaseBatch) -> CaseBatch:
+        version = self.ledger.version
+        outcome = self.ledger.learn(batch)
+        reasons = self._herald.learned(self.ledger, version, batch, outcome)
+        self.receipts.count(position, outcome.duplicate, reasons)
+        return batch
+
+    def _assemble(self, position: int, batch: CaseBatch) -> CaseBatch:
+        version = self.ledger.version
+        taken = self.ledger.assemble(batch, self._predictor)
+        reasons = self._herald.assembled(self.ledger, version, taken)
+        duplicate, held = np.zeros(len(batch.ids), np.bool_), np.ones(len(batch.ids), np.bool_)
+        duplicate[taken.repeats] = True
+        held[[*taken.repeats, *reasons, *(step.at for step in taken.learned if step.own)]] = False
+        self.receipts.count(position, duplicate, reasons, held)
+        return taken.cases
 
     def _publish(self) -> None:
         started = time.monotonic()

@@ -26,6 +26,7 @@ CREATE TABLE batches (
 );
 CREATE TABLE controls (version INTEGER PRIMARY KEY, checksum INTEGER, body BLOB);
 CREATE TABLE duplicates (last INTEGER PRIMARY KEY, checksum INTEGER, body BLOB);
+CREATE TABLE assembled (last INTEGER PRIMARY KEY, checksum INTEGER, body BLOB);
 CREATE TABLE states (
     id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, version INTEGER, position INTEGER,
     cases INTEGER, time REAL, reason TEXT, pinned INTEGER, note TEXT, bytes INTEGER,

@@ -19,22 +19,37 @@ from ebbnetd.store.errors import Damaged
 
 
 class CaseBatch(NamedTuple):
-    """`ids` has "" for a case without one. `keys` is None unless the model is keyed."""
+    """`ids` has "" for a case without one. `keys` is None if no case has one.
+
+    `marks` is for the assembler: an array that tells each case's role and times.
+    """
 
     cases: Cases
     ids: list[str]
     keys: list[str] | None = None
+    marks: Any = None
 
     def part(self, start: int, stop: int) -> "CaseBatch":
         cases = self.cases._replace(codes=self.cases.codes[start:stop])
-        return CaseBatch(cases, self.ids[start:stop], self.keys and self.keys[start:stop])
+        marks = None if self.marks is None else self.marks[start:stop]
+        return CaseBatch(cases, self.ids[start:stop], self.keys and self.keys[start:stop], marks)
 
     def where(self, wanted: Flags) -> "CaseBatch":
         if wanted.all():
             return self
         cases, flags = self.cases._replace(codes=self.cases.codes[wanted]), wanted.tolist()
         keys = self.keys and list(compress(self.keys, flags))
-        return CaseBatch(cases, list(compress(self.ids, flags)), keys)
+        marks = None if self.marks is None else self.marks[wanted]
+        return CaseBatch(cases, list(compress(self.ids, flags)), keys, marks)
+
+
+class Assembled(NamedTuple):
+    """The cases that were learned from the records `first` to `last`, in place of those records."""
+
+    first: int
+    last: int
+    versions: Ints
+    batch: CaseBatch
 
 
 class Tip(NamedTuple):
@@ -84,7 +99,7 @@ class Journal:
         tip = Tip(
             old.position + count, old.bytes, old.refused + refused, {**old.offsets, **offsets}
         )
-        check, body = sealed(_body(batch, tip)) if count else (0, b"")
+        check, body = sealed(_body(batch) | _reach(tip)) if count else (0, b"")
         tip = tip._replace(bytes=old.bytes + len(body))
         with self._database.transaction() as sql:
             if count:
@@ -105,9 +120,7 @@ class Journal:
             return Entry(start, stop, size, None)
         if len(body["codes"]) != stop - start:
             raise self._database.damaged("the journal's numbering")
-        cases = Cases(body["codes"].astype(np.int32, copy=False), body["likelihoods"])
-        ids = body["ids"] or [""] * (stop - start)
-        return Entry(start, stop, size, CaseBatch(cases, ids, body["keys"]))
+        return Entry(start, stop, size, _batch(body))
 
     def records(
         self, version: int, position: int, until: int
@@ -140,7 +153,7 @@ class Journal:
     def restart(self, tip: Mapping[str, Any], rows: Sequence[Any] = ()) -> None:
         """Drops every record, and goes on from `tip`. Call `reload` once this is committed."""
         with self._database.transaction() as sql:
-            for table in ("batches", "controls", "duplicates"):
+            for table in ("batches", "controls", "duplicates", "assembled"):
                 sql.execute(f"DELETE FROM {table}")
             sql.executemany("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", rows)
             self._database.set_fact("tip", tip)
@@ -175,6 +188,21 @@ class Journal:
         rows = self._database.rows("SELECT checksum, body FROM duplicates WHERE last > ?", after)
         return [self._database.unsealed(check, body, "list of duplicates") for check, body in rows]
 
+    def add_assembled(self, runs: Sequence[Assembled]) -> None:
+        """Replaces any that a run noted before a crash kept it from storing its checkpoint."""
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM assembled WHERE last >= ?", (runs[0].first,))
+            for run in runs:
+                body = _body(run.batch) | {"first": run.first, "versions": run.versions}
+                sql.execute("INSERT INTO assembled VALUES (?, ?, ?)", (run.last, *sealed(body)))
+
+    def assembled(self, after: int) -> Iterator[Assembled]:
+        query = "SELECT * FROM assembled WHERE last > ? ORDER BY last LIMIT 16"
+        while rows := self._database.rows(query, after):
+            for after, check, sealed_body in rows:
+                body = self._database.unsealed(check, sealed_body, "list of assembled cases")
+                yield Assembled(body["first"], after, body["versions"], _batch(body))
+
     def set_mark(self, mark: Mark) -> None:
         self._database.set_fact("mark", mark._asdict())
         self.mark = mark
@@ -186,10 +214,11 @@ class Journal:
                 "SELECT start FROM batches WHERE stop >= ? OR bytes > ? ORDER BY stop LIMIT 1",
                 (position, self.tip.bytes - keep_bytes),
             ).fetchone()
-            # A version is never less than its position, so these two keep enough.
+            # A version is never less than its position, so these keep enough.
             start = oldest_kept[0] if oldest_kept else 0
             sql.execute("DELETE FROM batches WHERE stop <= ?", (start,))
             sql.execute("DELETE FROM duplicates WHERE last <= ?", (start,))
+            sql.execute("DELETE FROM assembled WHERE last <= ?", (start,))
             sql.execute("DELETE FROM controls WHERE version <= ?", (min(start, version),))
 
     def _row_after(self, position: int) -> Any:
@@ -201,14 +230,22 @@ class Journal:
         return None
 
 
-def _body(batch: CaseBatch, tip: Tip) -> dict[str, object]:
+def _body(batch: CaseBatch) -> dict[str, object]:
     codes = batch.cases.codes
-    narrow = np.min_scalar_type(min(int(codes.min()), -int(codes.max()) - 1, -1))
+    narrow = np.min_scalar_type(min(int(codes.min(initial=-1)), -int(codes.max(initial=0)) - 1))
     return {
         "codes": codes.astype(narrow),
         "likelihoods": batch.cases.likelihoods,
         "ids": batch.ids if any(batch.ids) else None,
         "keys": batch.keys,
-        "refused": tip.refused,
-        "offsets": tip.offsets,
+        "marks": batch.marks,
     }
+
+
+def _reach(tip: Tip) -> dict[str, object]:
+    return {"refused": tip.refused, "offsets": tip.offsets}
+
+
+def _batch(body: dict[str, Any]) -> CaseBatch:
+    cases = Cases(body["codes"].astype(np.int32, copy=False), body["likelihoods"])
+    return CaseBatch(cases, body["ids"] or [""] * len(cases.codes), body["keys"], body["marks"])

@@ -36,23 +36,28 @@ def propose(
     target: str | None = None,
     bins: int = BINS,
     ignore: Iterable[str] = (),
+    alike: Mapping[str, str] | None = None,
 ) -> Proposal:
     """A tree-augmented naive Bayes network (Friedman, Geiger & Goldszmidt 1997), fitted to cases.
 
     `columns` holds each field's values as text, in the order in which the cases came. Without a
-    target, the network is the tree alone (Chow & Liu 1968).
+    target, the network is the tree alone (Chow & Liu 1968). A column in `alike` takes the states
+    of the one that is named for it.
     """
     if not 2 <= bins <= MAX_BINS:
         raise InvalidSetting(f"bins must be from 2 to {MAX_BINS}, not {bins}")
-    ignored = {_find(name, list(columns)) for name in ignore}
+    ignored = {find_field(name, list(columns)) for name in ignore}
     columns = {name: texts for name, texts in columns.items() if name not in ignored}
     if len(columns) > MAX_COLUMNS:
         raise TooLarge(f"the cases have more than {MAX_COLUMNS:,} fields; keep those that matter")
-    target = None if target is None else _find(target, list(columns))
-    nodes, left_out, doubts = [], {}, {}
-    for name, texts in columns.items():
-        column = Column(name, texts)
+    target = None if target is None else find_field(target, list(columns))
+    nodes, left_out, doubts = list[Node](), {}, {}
+    for name in sorted(columns, key=lambda name: name in (alike or ())):
+        column = Column(name, columns[name])
         try:
+            if alike and name in alike:
+                nodes.append(_twin(name, alike[name], nodes))
+                continue
             nodes.append(column.node(bins, is_target=name == target))
         except Unusable as reason:
             left_out[name] = str(reason)
@@ -68,11 +73,18 @@ def propose(
     return Proposal(Network(fitted[node.name] for node in nodes), target, left_out, doubts)
 
 
-def _find(name: str, fields: list[str]) -> str:
+def find_field(name: str, fields: list[str]) -> str:
     found = Names(fields).find(name)
     if found is None:
         raise UnknownVariable(f"the cases have no field {quote(name)}; they have {listing(fields)}")
     return fields[found]
+
+
+def _twin(name: str, of: str, nodes: list[Node]) -> Node:
+    for node in nodes:
+        if node.name == of:
+            return replace(node, name=name)
+    raise Unusable(f"{of} is no variable")
 
 
 def _fitted(

@@ -65,7 +65,7 @@ def test_shapes_keep_their_order_in_one_read(encode):
         ({"Grass": 0}, "unknown_state"),
         ({"Snow": "yes"}, "unknown_variable"),
         ({"Rain": None}, "empty_case"),
-        ({"Rain": "yes", "_open": True}, "open_case"),
+        ({"Rain": "yes", "_open": True}, "bad_request"),
         ({"Rain": "yes", "_id": ["a"]}, "bad_request"),
         ({"Rain": "yes", "_id": "x" * 257}, "bad_request"),
         ({"rain": "yes", "RAIN": "no"}, "bad_request"),

@@ -38,5 +38,5 @@ def test_the_next_owner_goes_on_from_any_point(tmp_path, slices):
     with Run(tmp_path / "second", mss=50) as second:
         read_on(second, second.folder.journal.tip.offsets["cases:0"], 8)
         second.learn(CASES[:10], range(10))
-        assert second.writer.view.totals == (800, 10, 0, 0)
+        assert second.writer.view.totals == (800, 10, 0, 0, 0)
         assert same_bits(second.snapshot(), learned(CASES[:800], mss=50).snapshot())

@@ -120,7 +120,7 @@ def test_an_impossible_case_is_rejected_again_only_if_that_may_not_have_been_hea
     with Run(tmp_path) as run:
         assert not run.notices
         run.learn(np.concatenate([NEVER, CASES[:2]]), ["x", "x", "x"])
-        assert run.writer.view.totals == (1, 1, 2, 0)
+        assert run.writer.view.totals == (1, 1, 2, 0, 0)
 
 
 def test_a_damaged_checkpoint_gives_way_to_an_older_one(tmp_path):

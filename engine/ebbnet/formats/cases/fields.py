@@ -1,6 +1,6 @@
 """The first cases of a file, a field at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from ebbnet.errors import TooLarge
@@ -10,9 +10,12 @@ MAX_VALUES = 20_000_000
 
 
 def first_fields(
-    batches: Iterable[Table | Records], most: int
+    batches: Iterable[Table | Records], most: int, also: Container[str] = ()
 ) -> tuple[dict[str, list[str]], list[Fault]]:
-    """Each field's values as text, "" where a case has none; and the lines that hold no case."""
+    """Each field's values as text, "" where a case has none; and the lines that hold no case.
+
+    Of the fields that start with `_`, only those in `also` are kept.
+    """
     fields: dict[str, list[str]] = {}
     faults: list[Fault] = []
     count = 0
@@ -37,7 +40,7 @@ def first_fields(
         faults += bad
         if count == most:
             break
-    return {name: values for name, values in fields.items() if not name.startswith("_")}, faults
+    return {name: fields[name] for name in fields if name in also or name[:1] != "_"}, faults
 
 
 def _columns(cases: list[Mapping[str, Any]]) -> Iterator[tuple[str, list[str]]]:
