@@ -53,6 +53,7 @@ class Assembler:
     def take(self, parts: Sequence[Part], ticking: bool = False) -> Output:
         """With `ticking`, as from a file, nothing is ever unread, and arrivals stand for ticks."""
         out = Output(self.counts)
+        self.joiner.pack()  # not sooner, since new records soon get their forecasts
         for out.at, (part, digest) in enumerate(zip(parts, self._digests(parts), strict=True)):
             while ticking and self.next_tick() <= part.arrival:
                 self._tick(part.arrival, out)

@@ -76,6 +76,10 @@ class Joiner:
         if self._lanes and (digest or part.moment == part.moment):  # others may bypass us
             self._expire(EXPIRIES_A_PART, out)
 
+    def pack(self) -> None:
+        for lane in self._lanes.values():
+            lane.pack()
+
     def tick(self, arrival: float, out: Output, ended: bool = False) -> None:
         self._clocks.tick(arrival, ended)
         self._expire(EXPIRIES_A_TICK, out)
@@ -101,9 +105,9 @@ class Joiner:
     def remember(self, digest: int, forecast: bytes) -> None:
         lane, place = self._find(digest)
         if lane:
-            held = _unpack(lane.records[place])
+            held = _unpack(lane.read(place))
             held.forecast = forecast
-            lane.records[place] = _pack(held)
+            lane.write(place, _pack(held))
 
     def forget(self, digests: Digests) -> None:
         """Lets cases that were taken back be sent again."""
@@ -112,11 +116,12 @@ class Joiner:
 
     def recode(self, recoded: Callable[[Values], Values]) -> None:
         for lane in self._lanes.values():
-            for place, record in enumerate(lane.records):
-                if record:
-                    held = _unpack(record)
+            for place, digest in enumerate(lane.digests):
+                if digest:
+                    lane.pack()
+                    held = _unpack(lane.read(place))
                     held.values, held.forecast = recoded(held.values), b""
-                    lane.records[place] = _pack(held)
+                    lane.write(place, _pack(held))
 
     def _find(self, digest: int) -> tuple[Lane | None, int]:
         for lane in self._lanes.values() if digest else ():
@@ -163,7 +168,7 @@ class Joiner:
     def _merge(
         self, part: Part, digest: int, lane: Lane, place: int, number: int, time: float, out: Output
     ) -> None:
-        held = _unpack(lane.records[place])
+        held = _unpack(lane.read(place))
         values = self._merged(held.values, part, out)
         if values is None:
             return
@@ -184,7 +189,7 @@ class Joiner:
         else:
             if begins:
                 self._begin(held, part, digest)
-            lane.records[place] = _pack(held)
+            lane.write(place, _pack(held))
 
     def _merged(self, values: Values, part: Part, out: Output) -> Values | None:
         if all(values.get(name, value) == value for name, value in part.values.items()):
@@ -231,7 +236,7 @@ class Joiner:
 
     def _lapse(self, lane: Lane, why: str, out: Output) -> None:
         place, rules = lane.oldest(), self._rules
-        digest, held = lane.digests[place], _unpack(lane.records[place])
+        digest, held = lane.digests[place], _unpack(lane.read(place))
         lane.remove(place)
         if held.begun and held.labelled:
             return self._complete(held, digest, False, out)

@@ -5,27 +5,24 @@ Those that share a bucket are chained from newest to oldest, and now and then th
 """
 
 from array import array
-from itertools import compress
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from ebbnet.arrays import Flags
+from ebbnetd.assembly.pages import Pages
 
 ABSENT = -1
 LEAST_ROOM = 1024
-RECORDS_A_PIECE = 16_384
+LINKS_AT_ONCE = 16_384
+RECORDS_A_PAGE = 4096
 
 
 class Roll:
     """Each digest has a number in `marks`. A place holds until the next `add`."""
 
     def __init__(self, kind: str, state: dict[str, Any] | None = None) -> None:
-        self.digests, self.marks = array("Q"), array(kind)
-        if state:
-            self.digests.frombytes(state["digests"].astype(np.uint64, copy=False).view(np.uint8))
-            self.marks.frombytes(state["marks"].astype(kind, copy=False).view(np.uint8))
+        self.digests: array[int] = _column("Q", state and state["digests"])
+        self.marks = _column(kind, state and state["marks"])
         self._chain()
 
     def find(self, digest: int) -> int:
@@ -55,18 +52,18 @@ class Roll:
         return self._first
 
     def sweep(self) -> None:
-        self._keep(np.asarray(self.digests) != 0)
+        kept = np.asarray(self.digests) != 0
+        for column in self._columns():
+            np.asarray(column)[: self.count] = np.asarray(column)[kept]
+            del column[self.count :]
         self._chain()
 
     def state(self) -> dict[str, Any]:
         kept = np.asarray(self.digests) != 0
         return {"digests": np.asarray(self.digests)[kept], "marks": np.asarray(self.marks)[kept]}
 
-    def _keep(self, kept: Flags) -> None:
-        for column in (self.digests, self.marks):
-            count = int(kept.sum())
-            np.asarray(column)[:count] = np.asarray(column)[kept]
-            del column[count:]
+    def _columns(self) -> list["array[Any]"]:
+        return [self.digests, self.marks]
 
     def _chain(self) -> None:
         self.count, self._first = len(self.digests), 0
@@ -74,12 +71,12 @@ class Roll:
         self._mask = (1 << self._room.bit_length() - 1) - 1
         self._newest = array("i", [ABSENT]) * (self._mask + 1)
         self._older = array("i", [ABSENT]) * self.count
-        for start in range(0, self.count, RECORDS_A_PIECE):
+        for start in range(0, self.count, LINKS_AT_ONCE):
             self._link(start)
 
     def _link(self, start: int) -> None:
         """A piece at a time, to need little memory."""
-        digests = np.asarray(self.digests)[start : start + RECORDS_A_PIECE]
+        digests = np.asarray(self.digests)[start : start + LINKS_AT_ONCE]
         buckets = (digests & np.uint64(self._mask)).astype(np.int64)
         order = np.argsort(buckets, kind="stable")
         buckets, places, newest = buckets[order], order + start, np.asarray(self._newest)
@@ -90,31 +87,72 @@ class Roll:
 
 
 class Lane(Roll):
-    """Open cases: a record for each, and as its mark a time that never falls."""
+    """Open cases: a record for each, and as its mark a time that never falls.
+
+    New and changed records lie loose, until `pack` finds enough of them for a page.
+    """
 
     def __init__(self, state: dict[str, Any] | None = None) -> None:
+        self._addresses = _column("q", state and state["addresses"])
+        self._pages = Pages(state["pages"] if state else None)
+        self._loose: dict[int, bytes] = state["loose"] if state else {}  # by digest
         super().__init__("d", state)
-        self.records: list[bytes] = []
-        pieces = state["records"] if state else []
-        while pieces:  # freed as they are read
-            self.records += msgspec.msgpack.decode(pieces.pop(0).data)
 
     def put(self, digest: int, time: float, record: bytes) -> None:
         self.add(digest, time)
-        self.records.append(record)
+        self._addresses.append(ABSENT)
+        self._loose[digest] = record
+
+    def read(self, place: int) -> bytes:
+        address = self._addresses[place]
+        return self._loose[self.digests[place]] if address == ABSENT else self._pages.read(address)
+
+    def write(self, place: int, record: bytes) -> None:
+        self._free(place)
+        self._loose[self.digests[place]] = record
 
     def remove(self, place: int) -> None:
+        self._free(place)
         super().remove(place)
-        self.records[place] = b""
+
+    def pack(self) -> None:
+        if len(self._loose) >= RECORDS_A_PAGE:
+            self._make_page(list(map(self.find, self._loose)))
+
+    def sweep(self) -> None:
+        super().sweep()
+        places = self._pages.wasteful(np.asarray(self._addresses))
+        for start in range(0, len(places), RECORDS_A_PAGE):
+            self._make_page(places[start : start + RECORDS_A_PAGE].tolist())
 
     def state(self) -> dict[str, Any]:
-        records = list(filter(None, self.records))
-        pieces = (
-            np.frombuffer(msgspec.msgpack.encode(records[at : at + RECORDS_A_PIECE]), np.uint8)
-            for at in range(0, len(records), RECORDS_A_PIECE)
-        )
-        return super().state() | {"records": [piece.copy() for piece in pieces]}
+        addresses = np.asarray(self._addresses)[np.asarray(self.digests) != 0]
+        records = {
+            "addresses": addresses,
+            "pages": self._pages.state(),
+            "loose": self._loose.copy(),
+        }
+        return super().state() | records
 
-    def _keep(self, kept: Flags) -> None:
-        super()._keep(kept)
-        self.records = list(compress(self.records, kept.tobytes()))
+    def _columns(self) -> list["array[Any]"]:
+        return [*super()._columns(), self._addresses]
+
+    def _make_page(self, places: list[int]) -> None:
+        addresses = self._pages.write(list(map(self.read, places)))
+        for place, address in zip(places, addresses, strict=True):
+            self._free(place)
+            self._addresses[place] = address
+
+    def _free(self, place: int) -> None:
+        if self._addresses[place] == ABSENT:
+            del self._loose[self.digests[place]]
+        else:
+            self._pages.free(self._addresses[place])
+            self._addresses[place] = ABSENT
+
+
+def _column(kind: str, stored: Any) -> "array[Any]":
+    column = array(kind)
+    if stored is not None:
+        column.frombytes(stored.astype(kind, copy=False).view(np.uint8))
+    return column

@@ -136,17 +136,19 @@ def test_a_lag_is_the_keys_previous_case_as_far_as_it_is_known():
     assert before == {"a": None, "b": None, "c": 1, "d": 3, "e": None}
 
 
-def test_a_lane_agrees_with_a_dict_through_sweeps_and_restarts():
+def test_a_lane_agrees_with_a_dict_through_sweeps_and_restarts(monkeypatch):
+    monkeypatch.setattr("ebbnetd.assembly.rolls.RECORDS_A_PAGE", 50)
     chance, lane, plain = random.Random(0), Lane(), {}
     for turn in range(30_000):
         digest = chance.randrange(1, 4000) << chance.choice([0, 12])
         place = lane.find(digest)
-        assert (None if place == ABSENT else lane.records[place]) == plain.get(digest)
+        assert (None if place == ABSENT else lane.read(place)) == plain.get(digest)
         if plain.pop(digest, None):
             lane.remove(place)
         else:
             plain[digest] = str(turn).encode()
             lane.put(digest, turn, plain[digest])
+        lane.pack()
         if turn % 7000 == 0:
             lane = Lane(unpack(pack(lane.state())))
     assert (lane.count, lane.digests[lane.oldest()]) == (len(plain), next(iter(plain)))
