@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import ebbnet
-from benchmarks.peer import ENGINES, peer_answers, to_pyagrum
+from benchmarks.peer import ENGINES, peer_answers
 from benchmarks.support import HARD_NETWORKS, half_the_leaves, hellinger, load, timed
 
 DEADLINES_MS = (5, 20, 100)
@@ -29,7 +29,7 @@ def measure(name):
     cases = list(half_the_leaves(network, CASES, SEED))
     truths = [network.query(None, case).marginals for case in cases]
     asked = [{"all": list(truth), "one": [str(random.choice(list(truth)))]} for truth in truths]
-    peers = ask_peers(to_pyagrum(network), cases, asked)
+    peers = ask_peers(ebbnet.to_pyagrum(network), cases, asked)
     # A copy has paid for none of the memory that the exact answers took.
     network = ebbnet.Network(map(network.node, network.variables))
     ebbnet.warm_up(network)

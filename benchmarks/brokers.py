@@ -18,13 +18,12 @@ import time
 import numpy as np
 
 import ebbnet
-from benchmarks.support import half_the_leaves, load, network_path, timed
+from benchmarks.support import HARD_NETWORKS, half_the_leaves, load, network_path, timed
 from ebbnet.errors import EbbnetError
 from ebbnetd.client import Client
 from tests.brokers.daemons import EBBNET, Daemon, run
 from tests.brokers.servers import HOST, SERVERS, program
 
-HARD_NETWORKS = ("barley", "diabetes", "munin1", "link", "pigs", "pathfinder", "water", "andes")
 QUERIES_BY_DEADLINE_MS = {5: 200, 20: 100, 100: 20}
 SLACK_MS = 5
 BACKLOG_SECONDS = 10
@@ -32,7 +31,9 @@ WARMING_QUERIES = 500
 
 
 def serve(server, name):
-    return Daemon(server.folder / name, network_path(name), "--broker", server.url)
+    path = server.folder / f"{name}.net"
+    ebbnet.save(load(name), path)
+    return Daemon(server.folder / name, path, "--broker", server.url)
 
 
 async def command(*arguments):

@@ -8,7 +8,7 @@ import sys
 import pyagrum as gum
 
 import ebbnet
-from benchmarks.peer import family_posteriors, to_pyagrum
+from benchmarks.peer import family_posteriors
 from benchmarks.support import NETWORKS, geometric_mean, load, seconds_per_item, timed
 
 SECONDS = 0.3
@@ -26,7 +26,7 @@ def measure(network, missing):
     one_by_one, _ = seconds_per_item(lambda case: learner.learn([case]), cases)
     assert learner.approximate_cases == 0
 
-    engine = gum.LazyPropagation(to_pyagrum(network))
+    engine = gum.LazyPropagation(ebbnet.to_pyagrum(network))
     families = [{name, *network.parents(name)} for name in network.variables]
     peer, _ = seconds_per_item(lambda case: family_posteriors(engine, families, case), cases)
     return in_array, one_by_one, peer

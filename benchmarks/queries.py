@@ -9,7 +9,7 @@ import numpy as np
 import pyagrum as gum
 
 import ebbnet
-from benchmarks.peer import posteriors, to_pyagrum
+from benchmarks.peer import posteriors
 from benchmarks.support import NETWORKS, geometric_mean, half_the_leaves, load, seconds_per_item
 
 SEED = 77
@@ -24,7 +24,7 @@ def measure(network, all_targets):
         asked.append((free if all_targets else [str(random.choice(free))], evidence))
     if network.prepare(*asked[0]).cost > DEAREST:
         return None
-    engine = gum.LazyPropagation(to_pyagrum(network))
+    engine = gum.LazyPropagation(ebbnet.to_pyagrum(network))
     peer, count = seconds_per_item(lambda query: posteriors(engine, *query), asked)
     # The same queries as the peer got through, since some cost far more than others.
     ours, _ = seconds_per_item(lambda query: network.query(*query), asked[:count], seconds=60)

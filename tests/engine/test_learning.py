@@ -1,3 +1,4 @@
+import copy
 import json
 import math
 
@@ -148,3 +149,34 @@ def test_without_a_floor_nothing_possible_becomes_impossible(fade_by):
     assert np.isfinite(snapshot.experience).all()
     assert np.isfinite(learner.learn(network.sample(200, seed=1, missing=0.5))).all()
     assert np.isfinite(learner.snapshot().probabilities).all()
+
+
+def test_columns_in_a_dict_are_not_mistaken_for_one_case():
+    learner = Learner(chest_clinic())
+    with pytest.raises(ebbnet.InvalidCase, match="data frame"):
+        learner.learn({"Smoker": ["yes", "yes"], "Xray": ["no", "no"]})
+    assert learner.cases == 0
+
+
+def test_a_path_in_place_of_a_network_says_to_load_it():
+    with pytest.raises(ebbnet.InvalidNetwork, match=r"ebbnet\.load"):
+        Learner("alarm.bif")
+
+
+def test_a_copied_learner_goes_on_alike_and_apart():
+    cases, learner = (
+        chest_clinic().sample(100, seed=1, missing=0.3),
+        Learner(chest_clinic(), mss=20),
+    )
+    learner.learn(cases)
+    twin = copy.deepcopy(learner)
+    assert np.array_equal(twin.learn(cases), learner.learn(cases))
+
+
+def test_drift_is_the_hellinger_distance_and_needs_one_structure():
+    moved = ebbnet.drift(chest_clinic(0.5), chest_clinic(0.1))
+    assert moved["Smoker"] == pytest.approx(math.sqrt(1 - math.sqrt(0.05) - math.sqrt(0.45)))
+    assert moved["Cancer"] == 0
+    network = chest_clinic()
+    with pytest.raises(ebbnet.InvalidNetwork, match="two versions"):
+        ebbnet.drift(network, Network(map(network.node, network.variables[::-1])))

@@ -6,14 +6,13 @@ import pyagrum as gum
 import pytest
 
 import ebbnet
-from benchmarks.peer import to_pyagrum
 from tests.shared_data import NETWORKS, shared
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_posteriors_and_evidence_agree_with_pyagrum(name):
     network = ebbnet.load(shared(f"networks/{name}.bif.gz"))
-    engine = gum.LazyPropagation(to_pyagrum(network))
+    engine = gum.LazyPropagation(ebbnet.to_pyagrum(network))
     for case in network.vocabulary.decode(ebbnet.Cases(network.sample(2, seed=3, missing=0.7))):
         hidden = next(variable for variable in network.variables if variable not in case)
         weights = [1 / (k + 1) for k in range(len(network.states(hidden)))]

@@ -2,6 +2,7 @@
 
 import threading
 import warnings
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -33,6 +34,8 @@ FIRST_COPY: Ints = np.empty(0, np.int64)
 
 class BaseLearner:
     def __init__(self, network: Network, /, **settings: Any) -> None:
+        if not isinstance(network, Network):
+            raise InvalidNetwork(f"{quote(network)} is not a network; read one with ebbnet.load")
         self.network = network
         self.alarm_count = 0
         self._alarms: deque[Alarm] = deque(maxlen=ALARMS_KEPT)
@@ -42,6 +45,16 @@ class BaseLearner:
         # Taken after the settings, so that zeros which they lift are lifted in the baseline too.
         start = self._population.stock.arrays["probabilities"][0].copy()
         self._ledger = new_ledger(network.structure, start)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.network.name}: {self.cases:,} cases>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).restore, (self.network, self.state())
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """All that `restore` needs: arrays of numbers and plain values."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -215,7 +228,7 @@ class BaseLearner:
         if isinstance(cases, Cases):
             return checked(cases, self.network.structure)
         if not isinstance(cases, list) and isinstance(cases, Mapping):
-            cases = [cases]
+            cases = [_one_case(cases)]
         return self.network.vocabulary.encode(cases, _warn_of_other_field)
 
     def _key_of(self, copy: int) -> str | None:
@@ -223,6 +236,16 @@ class BaseLearner:
 
     def _changed_all(self) -> None:
         """Called when any copy's tables may have changed."""
+
+
+def _one_case(given: Mapping[str, object]) -> Mapping[str, object]:
+    values = given.values()
+    if values and all(isinstance(value, list | tuple | np.ndarray) for value in values):
+        raise InvalidCase(
+            "a dict of lists could be columns of cases, or one case's possible states; "
+            "pass a data frame, or a list of cases"
+        )
+    return given
 
 
 def _warn_of_other_field(field: str) -> None:

@@ -45,9 +45,9 @@ class KeyedLearner(BaseLearner):
     """A `Learner` for each key, all on one structure. Scores are summed over the keys."""
 
     def __init__(self, network: Network, /, **settings: Any) -> None:
+        super().__init__(network, **settings)
         if network.levels:
             raise InvalidSetting("a keyed model cannot have levels; leave out one or the other")
-        super().__init__(network, **settings)
         self._copies: dict[str, int] = {}
         self._keys: list[str | None] = [None]
         self._viewed: dict[str | None, _Tables] = {}
