@@ -101,3 +101,16 @@ def test_scores_keep_their_moment_and_make_plain_json():
 
     assert json.loads(json.dumps(before.as_dict()))["targets"]["Cancer"]["accuracy"] is None
     assert learner.scores().as_dict()["targets"]["Cancer"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize("mode", ["fading", "auto"])
+def test_a_case_that_is_only_predicted_leaves_no_trace(mode):
+    cases, flags = chest_clinic().sample(300, seed=2, missing=0.2), np.arange(300) % 3 == 0
+    mixed, plain = (Learner(chest_clinic(), mode=mode, targets=["Smoker"]) for _ in range(2))
+    predictions = np.full((300, 2), np.nan)
+    scores = mixed.learn(cases, predictions=predictions, only_predict=flags)
+    assert np.isnan(scores[flags]).all()
+    assert scores[~flags][:-2].tolist() == plain.learn(cases[~flags][:-2]).tolist()
+    assert predictions[297].tolist() == plain.predict(cases[297:298])[0].tolist()
+    plain.learn(cases[-2:])
+    assert mixed.scores().as_dict() == plain.scores().as_dict()

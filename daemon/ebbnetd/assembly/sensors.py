@@ -46,7 +46,8 @@ class Sensors:
         if self._rules.every and panel.beat == math.inf and math.isfinite(panel.now):
             panel.beat = (panel.now // self._rules.every + 1) * self._rules.every
             self._next_beat = min(self._next_beat, panel.beat)
-        if part.role == TRIGGER and any(value is not None for value in part.values.values() or [1]):
+        withdraws_only = part.values and all(value is None for value in part.values.values())
+        if part.role == TRIGGER and not withdraws_only:
             self._sample(part.key, panel, panel.now, part.id, out)
 
     def tick(self, arrival: float, out: Output) -> None:

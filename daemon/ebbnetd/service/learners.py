@@ -1,10 +1,7 @@
 """A model's learner, keyed or not, behind one face."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any, Self
-
-import numpy as np
 
 from ebbnet import KeyedLearner, Learner, Network, Snapshot
 from ebbnet.adaptation.keyed import KeyedView
@@ -62,20 +59,10 @@ class Learners:
     def learn(
         self, batch: CaseBatch, predictions: Floats | None = None, only_predict: Flags | None = None
     ) -> Floats:
-        """A case flagged in `only_predict` gets its row of `predictions`, and NaN for a score."""
-        engine: Any = self.engine
-        if only_predict is None or not only_predict.any():
-            keys = [batch.keys or []] * self.keyed
-            return np.asarray(engine.learn(batch.cases, *keys, predictions=predictions))
-        scores = np.full(len(only_predict), np.nan)
-        turns = np.flatnonzero(np.diff(only_predict)) + 1
-        for start, stop in pairwise([0, *turns.tolist(), len(scores)]):
-            run, rows = batch.part(start, stop), slice(start, stop)
-            if not only_predict[start]:
-                scores[rows] = self.learn(run, None if predictions is None else predictions[rows])
-            elif predictions is not None:
-                predictions[rows] = engine.predict(run.cases, *[run.keys] * self.keyed)
-        return scores
+        given: dict[str, Any] = {"predictions": predictions, "only_predict": only_predict}
+        if isinstance(self.engine, KeyedLearner):
+            return self.engine.learn(batch.cases, batch.keys or [], **given)
+        return self.engine.learn(batch.cases, **given)
 
     def explain(self, one: CaseBatch) -> str:
         if isinstance(self.engine, KeyedLearner):

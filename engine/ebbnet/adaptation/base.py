@@ -16,7 +16,7 @@ from ebbnet.adaptation.population import Population
 from ebbnet.adaptation.sequence import learn_cases
 from ebbnet.adaptation.settings import Settings
 from ebbnet.adaptation.stock import parts
-from ebbnet.arrays import Floats, Ints
+from ebbnet.arrays import Flags, Floats, Ints
 from ebbnet.errors import InvalidCase, InvalidNetwork, InvalidSetting
 from ebbnet.model.cases import Cases, checked
 from ebbnet.model.names import quote
@@ -246,6 +246,14 @@ def _one_case(given: Mapping[str, object]) -> Mapping[str, object]:
             "pass a data frame, or a list of cases"
         )
     return given
+
+
+def blank_scores(count: int, only_predict: Flags | None) -> Floats:
+    if only_predict is None:
+        return np.zeros(count)
+    if np.shape(only_predict) != (count,):
+        raise InvalidCase(f"`only_predict` needs one flag for each of the {count} cases")
+    return np.where(only_predict, np.nan, 0.0)
 
 
 def _warn_of_other_field(field: str) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ebbnet.adaptation.base import NOTHING, BaseLearner, CaseInput
+from ebbnet.adaptation.base import NOTHING, BaseLearner, CaseInput, blank_scores
 from ebbnet.adaptation.diagnosis import explain
-from ebbnet.arrays import Floats, Ints
+from ebbnet.arrays import Flags, Floats, Ints
 from ebbnet.errors import InvalidCase, InvalidSetting
 from ebbnet.model.names import quote
 from ebbnet.model.network import Network, Snapshot
@@ -68,11 +68,16 @@ class KeyedLearner(BaseLearner):
             return self._population.settings_of(self._copies.get(key, START)).in_full()
 
     def learn(
-        self, cases: CaseInput, keys: Sequence[str] | str, *, predictions: Floats | None = None
+        self,
+        cases: CaseInput,
+        keys: Sequence[str] | str,
+        *,
+        predictions: Floats | None = None,
+        only_predict: Flags | None = None,
     ) -> Floats:
         """As `Learner.learn`. `keys` has one key for each case, or is the one key of all."""
         encoded = self._encode(cases)
-        scores = np.empty(len(encoded.codes))
+        scores = blank_scores(len(encoded.codes), only_predict)
         with self._lock:
             given = self._checked_predictions(predictions, len(scores))
             self._run(encoded, self._admit(_one_each(keys, len(scores))), given, scores)

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from ebbnet.adaptation.base import FIRST_COPY, NOTHING, BaseLearner, CaseInput
+from ebbnet.adaptation.base import FIRST_COPY, NOTHING, BaseLearner, CaseInput, blank_scores
 from ebbnet.adaptation.diagnosis import explain
 from ebbnet.adaptation.levels import LevelLearners
-from ebbnet.arrays import Floats
+from ebbnet.arrays import Flags, Floats
 from ebbnet.model.network import Network, Snapshot
 
 
@@ -23,7 +21,13 @@ class Learner(BaseLearner):
         super().__init__(network, **settings)
         self._levels = LevelLearners(Learner, network.levels, settings)
 
-    def learn(self, cases: CaseInput, *, predictions: Floats | None = None) -> Floats:
+    def learn(
+        self,
+        cases: CaseInput,
+        *,
+        predictions: Floats | None = None,
+        only_predict: Flags | None = None,
+    ) -> Floats:
         """Learns the cases in order, and returns the log probability that each had beforehand.
 
         An impossible case (-inf) or an empty one (0) changes nothing and is not counted. An
@@ -31,9 +35,10 @@ class Learner(BaseLearner):
 
         `predictions` is laid out as by `predict`. A row of NaN is filled in just before its case
         is learned; any other row is the earlier prediction on which the targets are to be scored.
+        A case flagged in `only_predict` gets its row, and NaN for a score, and is not learned.
         """
         encoded = self._encode(cases)
-        scores = np.empty(len(encoded.codes))
+        scores = blank_scores(len(encoded.codes), only_predict)
         with self._lock:
             self._run(
                 encoded, FIRST_COPY, self._checked_predictions(predictions, len(scores)), scores

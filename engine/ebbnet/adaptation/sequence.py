@@ -51,14 +51,15 @@ def learn_cases(
     """Goes through the cases from `first` on, and returns how far it came.
 
     `owners` has each case's copy; if it is empty, that is the first. `predictions` is empty or
-    has a run for each case. If `scores` is empty, the cases are predicted but not learned.
+    has a run for each case. A case is only predicted if its score is NaN, or `scores` empty.
 
     Stops before a case that needs more memory than `work` has, and after one that raised an
     alarm or called for a witness; the result is then negated.
     """
     turn, width, spent = rules.turn[0], len(predictions) // max(len(codes), 1), 0.0
-    turn.asked, turn.learns, turn.predicts = NONE, len(scores) > 0, width > 0
+    turn.asked, turn.predicts = NONE, width > 0
     for case in range(first, len(codes)):
+        turn.learns = len(scores) > 0 and not math.isnan(scores[case])
         turn.copy = owners[case] if len(owners) else 0
         if not _propagate_all(work, search, rules, copies, ledger, codes[case], likelihoods):
             return case
