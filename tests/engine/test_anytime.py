@@ -198,3 +198,13 @@ def test_an_early_estimate_stands_when_exact_inference_overruns(monkeypatch):
     assert not answer.exact
     assert answer == early[-1]
     assert answer.method != "uniform"
+
+
+@pytest.mark.parametrize("method", ["abstraction", "abstract-iter:chang-fung"])
+def test_very_unlikely_evidence_is_not_taken_for_impossible(method):
+    rare, both = [1e-200, 1], np.array([[[1, 0], [0, 1]], [[0, 1], [0, 1]]])
+    nodes = [Node(name, ["yes", "no"], table=rare) for name in "AB"]
+    network = Network([*nodes, Node("Both", ["yes", "no"], ["A", "B"], both)])
+    final = climb(network, ["A"], {"Both": "yes"}, method)[-1]
+    assert final.marginals["A"]["yes"] == 1
+    assert final.log_evidence == pytest.approx(2 * math.log(1e-200))

@@ -10,8 +10,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from ebbnet.anytime.abstract_network import AbstractNetwork
 from ebbnet.anytime.attempt import Attempt, Estimate
-from ebbnet.anytime.coarsening import AbstractNetwork
 from ebbnet.anytime.dependencies import DependentNetwork
 from ebbnet.arrays import Flags, Floats
 from ebbnet.errors import InvalidSetting

@@ -11,8 +11,8 @@ from time import perf_counter_ns
 
 import numpy as np
 
+from ebbnet.anytime.abstract_network import AbstractNetwork
 from ebbnet.anytime.attempt import Attempt, Estimate
-from ebbnet.anytime.coarsening import AbstractNetwork
 from ebbnet.anytime.partition import cut_within, rate_variables
 from ebbnet.arrays import Floats
 
@@ -40,7 +40,7 @@ def abstraction(attempt: Attempt) -> Iterator[Estimate]:
     while not math.isnan(
         log_evidence := network.evaluate(weights, attempt.deadline - int(overhead / 4), not last)
     ):
-        weights = network.spread()
+        weights = np.minimum(network.spread(), 1)
         estimate = Estimate("abstraction", network.in_slots(weights), log_evidence, FIRST_ERROR)
         if last:
             # The error falls about as 1 / resolution, and the last round's is now known.

@@ -10,8 +10,8 @@ from time import perf_counter_ns
 
 import numpy as np
 
+from ebbnet.anytime.abstract_network import AbstractNetwork
 from ebbnet.anytime.attempt import Attempt, checked, impossible
-from ebbnet.anytime.coarsening import AbstractNetwork
 from ebbnet.arrays import Flags, Floats
 from ebbnet.errors import TooLarge
 from ebbnet.inference.engine import Engine

@@ -94,7 +94,7 @@ class Sampler:
     def _sum_up(self, attempt: Attempt, prior: Estimate | None) -> Estimate:
         samples, log_unit, weight, _ = self._draws.totals[0].item()
         replicas = self._draws.sums.reshape(REPLICAS, -1)
-        sums = replicas.sum(axis=0) / weight
+        sums = np.minimum(replicas.sum(axis=0) / weight, 1)
         joint = sums[self._slots :].reshape(self._shape) if attempt.problem.joint else None
         log_evidence = min(log_unit + math.log(weight / samples), 0.0)
         estimate = Estimate("sampling", sums[: self._slots], log_evidence, 1.0, False, True, joint)
@@ -128,5 +128,5 @@ def _lean_on(attempt: Attempt, estimate: Estimate, noise: Floats, prior: Estimat
         trust[:] = trust[attempt.problem.targets].min()
         estimate.joint = estimate.joint + trust[0] * (prior.joint - estimate.joint)
     shares = np.repeat(trust, attempt.structure.cardinalities)
-    estimate.marginals = (1 - shares) * estimate.marginals + shares * prior.marginals
+    estimate.marginals = np.minimum((1 - shares) * estimate.marginals + shares * prior.marginals, 1)
     return np.asarray(noise * np.sqrt(1 - trust))

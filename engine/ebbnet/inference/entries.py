@@ -123,5 +123,5 @@ def _read_marginals(work: Workspace, marginals: Floats) -> None:
             own = marginals[variable.first_state :][: variable.states]
             clear(own)
             for i in range(variable.size):
-                value = work.memory[link.down + i] if link.arity else 1.0
+                value = min(work.memory[link.down + i], 1.0) if link.arity else 1.0
                 own[work.live[variable.first_state + i]] = value
