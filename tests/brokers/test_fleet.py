@@ -155,12 +155,15 @@ async def test_a_standby_takes_over_and_the_paused_owner_cannot_undo_it(fleet, a
         await asker.publish(cases[2000:])
         await asker.control("set", mss=70)
         async with transport() as listener:
-            listener.send(Message(asker.topics.queries, b'{"id": "while", "targets": ["Asia"]}'))
-            await asker.query("Asia", deadline_ms=2000)
             await listener.listen([asker.topics.replies], heard.append)
+            query = b'{"id": "while", "targets": ["Asia"], "deadline_ms": 2000}'
+            listener.send(Message(asker.topics.queries, query))
+            await until(lambda: heard)
             owner.process.send_signal(signal.SIGCONT)
             await members.settled([owner, standby], shards=1)
-        assert not [message for message in heard if b"marginals" in message.payload]
+        # The successor's answer alone: the owner, on waking, finds the query and must not answer.
+        replies = [json.loads(message.payload) for message in heard]
+        assert [reply["cases"] for reply in replies if "marginals" in reply] == [3000]
 
         kill_with_its_disk(standby if shards_of(standby) else owner)
         after = await asker.control("status")
