@@ -16,7 +16,7 @@ MARKS = np.dtype([("role", "u1"), ("source", "<u2"), ("time", "<f8"), ("arrival"
 
 
 def marks_array(marks: Sequence[Mark], arrivals: Any) -> Any:
-    array = np.array([(*mark[:3], 0.0) for mark in marks], MARKS)
+    array = np.fromiter(((*mark[:3], 0.0) for mark in marks), MARKS, len(marks))
     array["arrival"] = arrivals
     return array
 

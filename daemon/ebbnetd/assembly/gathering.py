@@ -1,5 +1,6 @@
 """From the messages of all of a model's topics to one batch of coded parts, in their order."""
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -45,7 +46,7 @@ class Gatherer:
     def read(self, messages: dict[int, Arrival], admit: Callable[[str], None] | None) -> Decoded:
         """The sources' messages, by their numbers. `admit` raises for a key that cannot be."""
         decoded = Decoded(Cases(np.empty(0, np.int32)), [], [], [], {}, Counter(), marks := [])
-        rows, likelihoods = list[list[int]](), list[float]()
+        rows, likelihoods = array("i"), list[float]()
         for number, message in messages.items():
             try:
                 items = self.sources.items(message.payload)
@@ -64,7 +65,7 @@ class Gatherer:
                         decoded.refusals.append(Refusal(number, error.with_traceback(None), item))
                         continue
                     decoded.refusals.extend(Refusal(number, fault, item) for fault in faults)
-                    rows.append(row)
+                    rows.extend(row)
                     decoded.ids.append(part.id)
                     decoded.sources.append(number)
                     marks.append(Mark(part.role, part.source, part.time, part.key))
@@ -108,6 +109,8 @@ class Gatherer:
 
 def interleaved(own: Decoded, numbers: Sequence[int], sourced: Decoded) -> Decoded:
     """Both in the order of their messages. `numbers` gives the places of `own`'s among all."""
+    if not numbers:
+        return sourced
     sources = [*map(numbers.__getitem__, own.sources), *sourced.sources]
     order = np.argsort(np.array(sources, np.int64), kind="stable").tolist()
     codes = sourced.cases.codes

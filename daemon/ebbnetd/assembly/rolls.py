@@ -130,7 +130,7 @@ class Lane(Roll):
         records = {
             "addresses": addresses,
             "pages": self._pages.state(),
-            "loose": self._loose.copy(),
+            "loose": dict(sorted(self._loose.items())),
         }
         return super().state() | records
 

@@ -13,6 +13,7 @@ from ebbnetd.assembly.settings import Assembly, Predictions, Source
 from ebbnetd.protocol.marks import CASE, OPEN, TICK, Mark
 from ebbnetd.service import intake
 from ebbnetd.service.handover import hand_over, take_over
+from ebbnetd.service.pace import Slices
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.store.journal import CaseBatch
 from ebbnetd.store.packing import pack
@@ -98,8 +99,11 @@ def everything(run):
 
 
 @pytest.mark.parametrize("keyed", [False, True])
-def test_crashes_and_hand_overs_change_no_bit(tmp_path, keyed):
+def test_crashes_and_hand_overs_change_no_bit(tmp_path, monkeypatch, keyed):
     batch, chance = stream(3000, keyed), random.Random(1)
+    # Nor may it matter how the writer cuts its work.
+    sizes = [1, 2, 4, 16, 64, 700]
+    monkeypatch.setattr(Slices, "took", lambda s, *_: setattr(s, "cases", chance.choice(sizes)))
     settings = {"keyed": keyed, "assembly": LAPSING, "mode": "auto", "targets": ["Grass"]}
     with Run(tmp_path / "whole", **settings) as run:
         feed(run, batch)
