@@ -208,3 +208,13 @@ def test_very_unlikely_evidence_is_not_taken_for_impossible(method):
     final = climb(network, ["A"], {"Both": "yes"}, method)[-1]
     assert final.marginals["A"]["yes"] == 1
     assert final.log_evidence == pytest.approx(2 * math.log(1e-200))
+
+
+def test_a_busy_spell_does_not_rule_out_exact_answers_for_good():
+    network = grid(12)
+    pace = engine_for(network.structure, network.probabilities)._paces.exact
+    usual = pace.ns
+    pace.ns *= 1e9
+    for _ in range(20):
+        assert not network.query(deadline_ms=1).exact
+    assert usual < pace.ns < 0.5e9 * usual

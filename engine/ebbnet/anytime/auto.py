@@ -40,6 +40,8 @@ def auto(attempt: Attempt) -> Iterator[Estimate]:
                 yield early
         # With nothing to fall back on, some time is kept in case the estimate was wrong.
         exact = attempt.propagate(attempt.after(1.0 if early else 0.85))
+    else:
+        attempt.desk.pace.relax()
     if exact:
         yield exact
     elif not early:

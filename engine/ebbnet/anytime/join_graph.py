@@ -38,11 +38,8 @@ class JoinGraph:
     """
 
     def __init__(self, attempt: Attempt, after_round: Callable[[], object] | None = None) -> None:
-        self._desk, self._problem, self._after_round = (
-            attempt.desk,
-            attempt.problem,
-            after_round or (lambda: None),
-        )
+        self._desk, self._problem = attempt.desk, attempt.problem
+        self._after_round = after_round or (lambda: None)
         self._order, self._exact_ns = attempt.desk.order(), attempt.desk.run_ns()
         # Every hidden variable is watched: their disagreements tell of the targets' error too.
         self._watched = self._problem._replace(

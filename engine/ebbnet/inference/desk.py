@@ -31,11 +31,16 @@ class Pace:
     """How long a unit of a plan's cost takes on this machine and this network, as last seen."""
 
     def __init__(self, ns: float) -> None:
-        self.ns = ns
+        self.ns = self._quickest = ns
 
     def observe(self, ns: float) -> None:
         # One run that the operating system interrupted should not scare off the next.
         self.ns += 0.3 * (min(ns, 2 * self.ns) - self.ns)
+        self._quickest = min(self._quickest, self.ns)
+
+    def relax(self) -> None:
+        """For a run that was judged too slow to try, and so will not show if a busy spell ended."""
+        self.ns += 0.05 * (self._quickest - self.ns)
 
 
 class Paces(NamedTuple):
