@@ -239,7 +239,7 @@ class BaseLearner:
 
 
 def _one_case(given: Mapping[str, object]) -> Mapping[str, object]:
-    values = given.values()
+    values = [value for field, value in given.items() if not str(field).startswith("_")]
     if values and all(isinstance(value, list | tuple | np.ndarray) for value in values):
         raise InvalidCase(
             "a dict of lists could be columns of cases, or one case's possible states; "
