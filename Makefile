@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-brokers test-install brokers lint lint-asyncapi asyncapi format clean
+.PHONY: demo bench test test-brokers test-install brokers lint lint-asyncapi asyncapi format clean
 
 demo: $(VENV)/.has-ebbnet
 	@$(BIN)/ebbnet demo
 
 test: $(VENV)/.has-dev
 	$(BIN)/pytest -q
+
+# One table of ratios, on a machine that is otherwise idle. Needs Java 17 and Maven.
+bench: $(VENV)/.has-bench brokers
+	@$(BIN)/python -m benchmarks.speed
 
 # The same contract on Mosquitto and Apache Kafka. Needs Java 17 and Maven.
 test-brokers: $(VENV)/.has-dev brokers
