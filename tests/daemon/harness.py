@@ -13,13 +13,13 @@ from ebbnetd.metrics.health import Health
 from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.protocol.encoding import decode
 from ebbnetd.protocol.requests import read_control
-from ebbnetd.service.control import change
-from ebbnetd.service.herald import Herald
+from ebbnetd.service.answering.control import change
+from ebbnetd.service.answering.scheduler import Scheduler
 from ebbnetd.service.model import running
-from ebbnetd.service.opening import follow_settings, open_model
-from ebbnetd.service.scheduler import Scheduler
 from ebbnetd.service.surroundings import Links, Surroundings
-from ebbnetd.service.writer import Writer
+from ebbnetd.service.writing.herald import Herald
+from ebbnetd.service.writing.opening import follow_settings, open_model
+from ebbnetd.service.writing.writer import Writer
 from ebbnetd.settings import ModelSettings, Settings
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.store.journal import CaseBatch

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import ebbnet
 from ebbnetd.cli import app
 from ebbnetd.client import Client
-from ebbnetd.service import reports
+from ebbnetd.service.answering import reports
 from tests.brokers.servers import free_port
 from tests.daemon.harness import GARDEN, Run, same_bits
 from tests.daemon.service.test_recovery import CASES, learned

@@ -11,8 +11,8 @@ from ebbnetd.assembly.joining import EXPIRIES_A_TICK, Joiner
 from ebbnetd.assembly.parts import Output, Part, Values
 from ebbnetd.assembly.rules import Rules
 from ebbnetd.assembly.sensors import Sensors
+from ebbnetd.learning.recent_ids import digests_of
 from ebbnetd.protocol.marks import FIRST, LABEL, READING, TICK, TRIGGER
-from ebbnetd.service.recent_ids import digests_of
 
 MOST_TICKS = 128
 EVENTS = (

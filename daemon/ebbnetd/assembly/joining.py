@@ -14,9 +14,9 @@ from ebbnetd.assembly.derived import Deriver
 from ebbnetd.assembly.parts import Conflict, Expired, Late, Output, Part, Step, Values
 from ebbnetd.assembly.rolls import ABSENT, Lane, Roll
 from ebbnetd.assembly.rules import Rules
+from ebbnetd.learning.recent_ids import Digests
 from ebbnetd.protocol.cases import EmptyCase
 from ebbnetd.protocol.marks import CASE, CLOSE, FIRST, LABEL, NO_TIME, OPEN
-from ebbnetd.service.recent_ids import Digests
 
 # No one record may hold up the writer, so a wave of expiries is spread over many.
 EXPIRIES_A_PART, EXPIRIES_A_TICK = 8, 64

@@ -17,8 +17,8 @@ from ebbnet.errors import EbbnetError, InvalidSetting
 from ebbnet.model.cases import MISSING, Cases
 from ebbnetd.assembly.parts import Step
 from ebbnetd.assembly.settings import Predictions
+from ebbnetd.learning.learners import Learners
 from ebbnetd.protocol.replies import Prediction
-from ebbnetd.service.learners import Learners
 from ebbnetd.store.journal import CaseBatch
 
 # Observations are judged by tables that are at most this many cases old.

@@ -16,11 +16,11 @@ from ebbnetd.assembly.assembler import Assembler
 from ebbnetd.assembly.coding import cases_of, parts_in
 from ebbnetd.assembly.parts import Output, Step
 from ebbnetd.assembly.predictions import CASES_A_LOOK, Predictor
+from ebbnetd.learning.learners import Learners
+from ebbnetd.learning.once import learn_once
+from ebbnetd.learning.recent_ids import RecentIds
 from ebbnetd.protocol.marks import CASE
 from ebbnetd.protocol.replies import Prediction
-from ebbnetd.service.learners import Learners
-from ebbnetd.service.once import learn_once
-from ebbnetd.service.recent_ids import RecentIds
 from ebbnetd.store.journal import CaseBatch
 
 

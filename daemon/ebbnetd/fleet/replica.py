@@ -8,13 +8,13 @@ from ebbnet import Network, Snapshot
 from ebbnetd.fleet import checkpoints
 from ebbnetd.fleet.group import Group
 from ebbnetd.fleet.layout import Layout
+from ebbnetd.learning.learners import Tables
 from ebbnetd.metrics.instruments import QueryMeters
 from ebbnetd.metrics.models import Reading
 from ebbnetd.protocol.replies import UnknownVersion
-from ebbnetd.service.handover import tables_of
-from ebbnetd.service.learners import Tables
-from ebbnetd.service.queries import QueryDesk
+from ebbnetd.service.answering.queries import QueryDesk
 from ebbnetd.service.surroundings import Links, Surroundings
+from ebbnetd.service.writing.handover import tables_of
 from ebbnetd.transports import Incident, Message, patiently
 from ebbnetd.transports.kafka import KafkaTransport
 

@@ -10,7 +10,7 @@ import msgspec
 from ebbnet.errors import InvalidSetting
 from ebbnetd.protocol.encoding import JSON, MSGPACK, UNREADABLE, encoding_of
 from ebbnetd.protocol.requests import OPERATIONS
-from ebbnetd.service.exchange import Exchange
+from ebbnetd.service.answering.exchange import Exchange
 from ebbnetd.service.surroundings import Links
 from ebbnetd.transports import Message
 

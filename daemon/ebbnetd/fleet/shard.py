@@ -13,9 +13,9 @@ from ebbnetd.fleet import checkpoints
 from ebbnetd.fleet.checkpoints import Checkpoint, CheckpointWriter
 from ebbnetd.fleet.group import Group
 from ebbnetd.fleet.layout import Layout
-from ebbnetd.service.handover import take_over
 from ebbnetd.service.model import ModelService, running
 from ebbnetd.service.surroundings import Links, Surroundings
+from ebbnetd.service.writing.handover import take_over
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.transports import BrokerError, Incident
 from ebbnetd.transports.kafka import KafkaTransport

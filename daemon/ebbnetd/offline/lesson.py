@@ -17,11 +17,11 @@ from ebbnetd.assembly.piles import Piles
 from ebbnetd.assembly.predictions import Predictor
 from ebbnetd.assembly.rules import Rules
 from ebbnetd.assembly.stage import Stage, Taken, concerns
+from ebbnetd.learning.learners import Learners
+from ebbnetd.learning.once import learn_once
+from ebbnetd.learning.recent_ids import RecentIds
 from ebbnetd.offline.coding import Coded, Rejection
 from ebbnetd.protocol.replies import Prediction
-from ebbnetd.service.learners import Learners
-from ebbnetd.service.once import learn_once
-from ebbnetd.service.recent_ids import RecentIds
 from ebbnetd.store.journal import CaseBatch
 
 

@@ -1,2 +1,5 @@
-"""The running daemon. A case goes through `intake`, the journal and the `writer`'s `ledger` into a
-`view`, from which `queries`, `control` and the metrics read."""
+"""The running daemon. Start at `daemon.py`, which runs a `model.py` for each model.
+
+A case goes through `intake.py` into the journal. From there `writing/` learns it into the ledger of
+`state/`, and hands out a view, from which `answering/` and the metrics read.
+"""

@@ -16,11 +16,11 @@ from ebbnetd.metrics.http import serving, standard_pages
 from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.metrics.logs import configure_logs
 from ebbnetd.metrics.models import ModelCollector, Reading
+from ebbnetd.service.answering.scheduler import Scheduler
 from ebbnetd.service.model import ModelService, running
-from ebbnetd.service.opening import check_model
 from ebbnetd.service.readings import reading_of
-from ebbnetd.service.scheduler import Scheduler
 from ebbnetd.service.surroundings import Links, Surroundings
+from ebbnetd.service.writing.opening import check_model
 from ebbnetd.settings import Settings
 from ebbnetd.status import status_pages
 from ebbnetd.store.folder import Holder, StateFolder

@@ -22,14 +22,14 @@ from ebbnetd.assembly.gathering import Gatherer, interleaved
 from ebbnetd.assembly.sources import Arrival
 from ebbnetd.protocol.cases import Decoded
 from ebbnetd.protocol.encoding import Encoding, encoding_of
+from ebbnetd.protocol.rejects import reject
 from ebbnetd.protocol.replies import Failure, Problem, Receipt
 from ebbnetd.protocol.shapes import ReceiptRequest
 from ebbnetd.service.keys import KeyReader
-from ebbnetd.service.outbox import reject
-from ebbnetd.service.receipts import Claim
 from ebbnetd.service.surroundings import Links
-from ebbnetd.service.view import View
-from ebbnetd.service.writer import Writer
+from ebbnetd.service.writing.receipts import Claim
+from ebbnetd.service.writing.view import View
+from ebbnetd.service.writing.writer import Writer
 from ebbnetd.store.retention import MEGABYTE
 from ebbnetd.transports import Batch, CaseStream, Message
 

@@ -14,18 +14,18 @@ from ebbnetd.assembly.checks import rules_for
 from ebbnetd.assembly.gathering import Gatherer
 from ebbnetd.assembly.predictions import Predictor
 from ebbnetd.metrics.instruments import QueryMeters
-from ebbnetd.service.control import ControlDesk
-from ebbnetd.service.handover import hand_over
-from ebbnetd.service.herald import Herald
+from ebbnetd.service.answering.control import ControlDesk
+from ebbnetd.service.answering.library import Library
+from ebbnetd.service.answering.queries import QueryDesk
+from ebbnetd.service.answering.reports import Reports
 from ebbnetd.service.intake import Intake
 from ebbnetd.service.keys import KeyReader
-from ebbnetd.service.library import Library
-from ebbnetd.service.opening import follow_settings, open_model
-from ebbnetd.service.queries import QueryDesk
-from ebbnetd.service.reports import Reports
-from ebbnetd.service.runner import Runner
 from ebbnetd.service.surroundings import Links
-from ebbnetd.service.writer import Writer
+from ebbnetd.service.writing.handover import hand_over
+from ebbnetd.service.writing.herald import Herald
+from ebbnetd.service.writing.opening import follow_settings, open_model
+from ebbnetd.service.writing.runner import Runner
+from ebbnetd.service.writing.writer import Writer
 from ebbnetd.settings import ModelSettings
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.transports import BrokerError, CaseStream, Message, patiently

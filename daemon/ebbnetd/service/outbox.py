@@ -4,20 +4,17 @@ import asyncio
 from collections import deque
 from collections.abc import Sequence
 from itertools import islice, takewhile
-from typing import Any
 
 import msgspec
 import structlog
 
-from ebbnet.errors import EbbnetError
 from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.metrics.logs import Throttle
-from ebbnetd.protocol.encoding import JSON, UNREADABLE, decode
+from ebbnetd.protocol.encoding import JSON
 from ebbnetd.protocol.replies import (
     AlarmEvent,
     Notice,
     Prediction,
-    Problem,
     Reject,
     VersionEvent,
     WarningEvent,
@@ -27,7 +24,6 @@ from ebbnetd.transports import BrokerError, BrokerUnreachable, Message, Transpor
 
 log = structlog.get_logger()
 
-LONGEST_EXCERPT = 32_000
 MOST_WAITING_BYTES = 64_000_000
 BUSY_BYTES = 1_000_000
 MOST_AT_ONCE = 500
@@ -126,22 +122,3 @@ def _leading_run(waiting: deque[Message]) -> list[Message]:
     """The first few messages, as far as they share a topic."""
     first = islice(waiting, MOST_AT_ONCE)
     return list(takewhile(lambda message: message.topic == waiting[0].topic, first))
-
-
-def reject(model: str, error: EbbnetError, content: Any, key: str | None) -> Reject:
-    """`content` is a case, or a payload. It is shown as it was sent unless it is long or broken."""
-    if isinstance(content, bytes):
-        try:
-            content = decode(content[:LONGEST_EXCERPT])
-        except EbbnetError:
-            content = content[:LONGEST_EXCERPT].decode(errors="backslashreplace")
-    try:
-        shown: Any = JSON.encode(content)
-    except UNREADABLE:  # MessagePack can hold what JSON cannot
-        shown = JSON.encode(repr(content))
-    if len(shown) > LONGEST_EXCERPT:
-        text = content if isinstance(content, str) else shown.decode()
-        shown = JSON.encode(text[:LONGEST_EXCERPT])
-    case_id = content.get("_id") if isinstance(content, dict) else None
-    named = str(case_id)[:LONGEST_EXCERPT] if isinstance(case_id, str | int) else None
-    return Reject(model, Problem.of(error), msgspec.Raw(shown), named, key)

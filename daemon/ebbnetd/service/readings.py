@@ -9,8 +9,8 @@ import ebbnet
 from ebbnet import Network, Snapshot
 from ebbnet.monitors.scores import Scores
 from ebbnetd.assembly.assembler import EVENTS
+from ebbnetd.learning.learners import Tables
 from ebbnetd.metrics.models import Reading
-from ebbnetd.service.learners import Tables
 from ebbnetd.service.model import ModelService
 
 # A keyed model's drift is the mean over as many keys as have about this many entries in all.

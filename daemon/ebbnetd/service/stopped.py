@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import Any
 
 from ebbnetd.protocol.requests import read_control
-from ebbnetd.service.control import READ_ONLY, change, report
-from ebbnetd.service.keeper import Keeper
-from ebbnetd.service.library import Library
-from ebbnetd.service.opening import Report, last_checkpoint, recovered, stored_network
-from ebbnetd.service.reports import Reports
-from ebbnetd.service.writer import Writer
+from ebbnetd.service.answering.control import READ_ONLY, change, report
+from ebbnetd.service.answering.library import Library
+from ebbnetd.service.answering.reports import Reports
+from ebbnetd.service.state.keeper import Keeper
+from ebbnetd.service.writing.opening import Report, last_checkpoint, recovered, stored_network
+from ebbnetd.service.writing.writer import Writer
 from ebbnetd.store.folder import StateFolder
 
 

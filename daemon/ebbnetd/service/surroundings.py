@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from ebbnetd.metrics.health import Health
 from ebbnetd.metrics.instruments import Instruments
-from ebbnetd.service.exchange import Exchange, ReplyTopics
+from ebbnetd.service.answering.exchange import Exchange, ReplyTopics
+from ebbnetd.service.answering.scheduler import Scheduler
 from ebbnetd.service.outbox import Outbox
-from ebbnetd.service.runner import Insistence
-from ebbnetd.service.scheduler import Scheduler
+from ebbnetd.service.writing.insistence import Insistence
 from ebbnetd.settings import ModelSettings, Settings
 from ebbnetd.transports import Message, Transport
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ebbnet import Network, Node, Snapshot
+from ebbnet import Network, Node
 
 
 def network_state(network: Network) -> dict[str, Any]:
@@ -38,16 +38,6 @@ def differences(old: Network, new: Network) -> dict[str, list[str]]:
     if before == after:
         found["moved"] = [a for a, b in zip(new.variables, old.variables, strict=True) if a != b]
     return {what: names for what, names in found.items() if names}
-
-
-def with_counts(fresh: Snapshot, learned: Snapshot, variables: list[str]) -> Snapshot:
-    """`fresh`, with the tables and sample sizes of `variables` taken from `learned`."""
-    probabilities, experience = fresh.probabilities.copy(), fresh.experience.copy()
-    for name in variables:
-        variable = fresh.structure.index(name)
-        fresh.structure.table(probabilities, variable)[...] = learned.table(name)
-        fresh.structure.rows(experience, variable)[...] = learned.ess(name)
-    return Snapshot(fresh, probabilities, experience, learned.cases, learned.version)
 
 
 def _same_table(old: Network, new: Network, name: str) -> bool:

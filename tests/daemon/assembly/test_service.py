@@ -12,8 +12,8 @@ from ebbnetd.assembly.coding import marks_array
 from ebbnetd.assembly.settings import Assembly, Predictions, Source
 from ebbnetd.protocol.marks import CASE, OPEN, TICK, Mark
 from ebbnetd.service import intake
-from ebbnetd.service.handover import hand_over, take_over
-from ebbnetd.service.pace import Slices
+from ebbnetd.service.writing.handover import hand_over, take_over
+from ebbnetd.service.writing.pace import Slices
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.store.journal import CaseBatch
 from ebbnetd.store.packing import pack

@@ -1,7 +1,7 @@
 import pytest
 
 from ebbnet import Cases
-from ebbnetd.service.handover import hand_over, tables_of, take_over
+from ebbnetd.service.writing.handover import hand_over, tables_of, take_over
 from ebbnetd.store.errors import Damaged
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.store.journal import CaseBatch

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ebbnet import Cases
-from ebbnetd.service.once import learn_once
-from ebbnetd.service.recent_ids import RecentIds, digests_of
+from ebbnetd.learning.once import learn_once
+from ebbnetd.learning.recent_ids import RecentIds, digests_of
 from ebbnetd.store.journal import CaseBatch
 
 STREAMS = st.lists(st.tuples(st.sampled_from(["", *"abcdefgh"]), st.booleans()), max_size=40)

@@ -9,7 +9,7 @@ import pytest
 from ebbnet import Snapshot
 from ebbnet.model.answer import Answer
 from ebbnetd.protocol.limits import Limits
-from ebbnetd.service import scheduler
+from ebbnetd.service.answering import scheduler
 from tests.brokers.waiting import until
 from tests.daemon.harness import live
 

@@ -9,16 +9,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from functools import partial
-from typing import Any, TypeAlias
 
-from ebbnetd.service.herald import Herald
-from ebbnetd.service.keeper import Keeper
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.pace import Chore
+from ebbnetd.service.state.keeper import Keeper
+from ebbnetd.service.state.ledger import Ledger
+from ebbnetd.service.writing.herald import Herald
+from ebbnetd.service.writing.insistence import Insist
+from ebbnetd.service.writing.pace import Chore
 from ebbnetd.store.retention import MEGABYTE, Retention
-
-# Runs a write to disk, and may try it again.
-Insist: TypeAlias = Callable[[Callable[[], Any]], Any]
 
 # A restart replays the learning since the last checkpoint.
 CHECKPOINT_AFTER_WORK_SECONDS, CHECKPOINT_AFTER_SECONDS = 0.75, 600

@@ -10,13 +10,13 @@ import numpy as np
 
 from ebbnet.arrays import Flags, Ints
 from ebbnet.errors import InvalidSetting
+from ebbnetd.learning.learners import Learners
+from ebbnetd.learning.recent_ids import NOTHING, digests_of
 from ebbnetd.protocol.replies import UnknownVersion
 from ebbnetd.protocol.requests import Rollback
-from ebbnetd.service.keeper import Keeper, Past
-from ebbnetd.service.learners import Learners
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.lineage import Lineage, merged, within
-from ebbnetd.service.recent_ids import NOTHING, digests_of
+from ebbnetd.service.state.keeper import Keeper, Past
+from ebbnetd.service.state.ledger import Ledger
+from ebbnetd.service.state.lineage import Lineage, merged, within
 from ebbnetd.store.archive import Stored
 from ebbnetd.store.errors import Damaged
 from ebbnetd.store.journal import Assembled, CaseBatch

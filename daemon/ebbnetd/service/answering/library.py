@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from ebbnet import Snapshot
-from ebbnetd.service.keeper import Keeper
-from ebbnetd.service.learners import Tables
-from ebbnetd.service.view import View
+from ebbnetd.learning.learners import Tables
+from ebbnetd.service.state.keeper import Keeper
+from ebbnetd.service.writing.view import View
 
 # Enough for a diff. One version of a keyed model can take hundreds of megabytes.
 MOST_LOADED = 2

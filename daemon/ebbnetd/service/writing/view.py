@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ebbnetd.service.learners import Learners, Tables
-from ebbnetd.service.ledger import Ledger, Totals
+from ebbnetd.learning.learners import Learners, Tables
+from ebbnetd.service.state.ledger import Ledger, Totals
 from ebbnetd.store.journal import Tip
 
 

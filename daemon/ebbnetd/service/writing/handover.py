@@ -3,11 +3,11 @@
 from typing import Any
 
 from ebbnet import Network
-from ebbnetd.service.keeper import Keeper
-from ebbnetd.service.learners import Learners, Tables
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.opening import begin
-from ebbnetd.service.writer import Writer
+from ebbnetd.learning.learners import Learners, Tables
+from ebbnetd.service.state.keeper import Keeper
+from ebbnetd.service.state.ledger import Ledger
+from ebbnetd.service.writing.opening import begin
+from ebbnetd.service.writing.writer import Writer
 from ebbnetd.store.database import FORMAT
 from ebbnetd.store.errors import Damaged, Mismatch, StateError
 from ebbnetd.store.folder import StateFolder

@@ -11,6 +11,8 @@ from ebbnet.errors import ImpossibleEvidence
 from ebbnet.monitors.alarms import Alarm
 from ebbnetd.assembly.coding import named
 from ebbnetd.assembly.stage import Taken
+from ebbnetd.learning.once import Outcome
+from ebbnetd.protocol.rejects import reject
 from ebbnetd.protocol.replies import (
     AlarmEvent,
     ControlEvent,
@@ -20,9 +22,7 @@ from ebbnetd.protocol.replies import (
     VersionEvent,
     WarningEvent,
 )
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.once import Outcome
-from ebbnetd.service.outbox import reject
+from ebbnetd.service.state.ledger import Ledger
 from ebbnetd.store.journal import CaseBatch
 
 

@@ -18,11 +18,11 @@ from ebbnetd.protocol.requests import (
     Versions,
     read_control,
 )
-from ebbnetd.service import changes
-from ebbnetd.service.exchange import Exchange, explained
-from ebbnetd.service.reports import Reports
+from ebbnetd.service.answering.exchange import Exchange, explained
+from ebbnetd.service.answering.reports import Reports
+from ebbnetd.service.state import changes
 from ebbnetd.service.surroundings import Links
-from ebbnetd.service.writer import Writer
+from ebbnetd.service.writing.writer import Writer
 
 MOST_WAITING = 1000
 READ_ONLY = Status | Versions | Table | Diff | Export

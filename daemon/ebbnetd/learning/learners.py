@@ -8,7 +8,6 @@ from ebbnet.adaptation.keyed import KeyedView
 from ebbnet.arrays import Flags, Floats
 from ebbnet.errors import InvalidSetting
 from ebbnetd.store.journal import CaseBatch
-from ebbnetd.store.networks import with_counts
 
 # The engine's budget keeps most cases of even the hardest networks under this.
 LONGEST_CASE_SECONDS = 0.05
@@ -114,9 +113,9 @@ class Learners:
         old, new, fresh = self.engine, carried.engine, Learner(network, **settings).snapshot()
         if isinstance(old, KeyedLearner) and isinstance(new, KeyedLearner):
             for key in old.keys():  # noqa: SIM118 (not a dict)
-                new.put(key, with_counts(fresh, old.snapshot(key), variables))
+                new.put(key, _with_counts(fresh, old.snapshot(key), variables))
         elif isinstance(old, Learner) and isinstance(new, Learner):
-            new.take_tables(with_counts(fresh, old.snapshot(), variables))
+            new.take_tables(_with_counts(fresh, old.snapshot(), variables))
         return carried
 
     def hardest_case_seconds(self) -> float:
@@ -126,3 +125,13 @@ class Learners:
 def _refuse(key: str | None) -> None:
     if key is not None:
         raise InvalidSetting("the model is not keyed; leave out `key`")
+
+
+def _with_counts(fresh: Snapshot, learned: Snapshot, variables: list[str]) -> Snapshot:
+    """`fresh`, with the tables and sample sizes of `variables` taken from `learned`."""
+    probabilities, experience = fresh.probabilities.copy(), fresh.experience.copy()
+    for name in variables:
+        variable = fresh.structure.index(name)
+        fresh.structure.table(probabilities, variable)[...] = learned.table(name)
+        fresh.structure.rows(experience, variable)[...] = learned.ess(name)
+    return Snapshot(fresh, probabilities, experience, learned.cases, learned.version)

@@ -14,10 +14,10 @@ from ebbnet.arrays import Ints
 from ebbnetd.assembly.assembler import Assembler
 from ebbnetd.assembly.predictions import Predictor
 from ebbnetd.assembly.stage import Stage, Taken
-from ebbnetd.service.learners import Learners
-from ebbnetd.service.lineage import Lineage
-from ebbnetd.service.once import Outcome, learn_once
-from ebbnetd.service.recent_ids import RecentIds
+from ebbnetd.learning.learners import Learners
+from ebbnetd.learning.once import Outcome, learn_once
+from ebbnetd.learning.recent_ids import RecentIds
+from ebbnetd.service.state.lineage import Lineage
 from ebbnetd.store.journal import Assembled, CaseBatch
 
 MOST_REQUESTS_REMEMBERED = 10_000

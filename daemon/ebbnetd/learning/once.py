@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ebbnet.arrays import Flags, Floats
-from ebbnetd.service.recent_ids import DUPLICATE, RecentIds, digests_of
+from ebbnetd.learning.recent_ids import DUPLICATE, RecentIds, digests_of
 from ebbnetd.store.journal import CaseBatch
 
 

@@ -15,15 +15,15 @@ from ebbnetd.assembly.assembler import Assembler
 from ebbnetd.assembly.checks import check_assembly
 from ebbnetd.assembly.coding import recoded
 from ebbnetd.assembly.rules import Rules
+from ebbnetd.learning.learners import Learners
+from ebbnetd.learning.recent_ids import RecentIds
 from ebbnetd.protocol.requests import Set
-from ebbnetd.service.changes import record_of
-from ebbnetd.service.herald import Herald
-from ebbnetd.service.keeper import Keeper
-from ebbnetd.service.learners import Learners
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.lineage import Lineage
-from ebbnetd.service.recent_ids import RecentIds
-from ebbnetd.service.writer import Writer
+from ebbnetd.service.state.changes import record_of
+from ebbnetd.service.state.keeper import Keeper
+from ebbnetd.service.state.ledger import Ledger
+from ebbnetd.service.state.lineage import Lineage
+from ebbnetd.service.writing.herald import Herald
+from ebbnetd.service.writing.writer import Writer
 from ebbnetd.settings import ModelSettings
 from ebbnetd.store.errors import Damaged, Mismatch, StateError
 from ebbnetd.store.folder import StateFolder

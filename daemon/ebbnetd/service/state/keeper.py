@@ -8,10 +8,10 @@ import numpy as np
 
 from ebbnet import Network
 from ebbnet.model.names import listing
+from ebbnetd.learning.learners import Learners
 from ebbnetd.protocol.replies import UnknownVersion
-from ebbnetd.service.learners import Learners
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.lineage import Lineage
+from ebbnetd.service.state.ledger import Ledger
+from ebbnetd.service.state.lineage import Lineage
 from ebbnetd.store.archive import Stored
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.store.retention import MEGABYTE, Retention, surplus

@@ -10,11 +10,11 @@ from ebbnet.arrays import Floats
 from ebbnet.errors import InvalidSetting
 from ebbnet.model.names import quote
 from ebbnetd.assembly.assembler import Assembler
+from ebbnetd.learning.recent_ids import RecentIds
 from ebbnetd.protocol.requests import Operation, Pause, Rollback, Set, read_control
-from ebbnetd.service.keeper import Keeper
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.recent_ids import RecentIds
-from ebbnetd.service.rollback import roll_back
+from ebbnetd.service.state.keeper import Keeper
+from ebbnetd.service.state.ledger import Ledger
+from ebbnetd.service.state.rollback import roll_back
 
 # The `request`; one that comes from the settings file has `declared`, `ids` or `assembly`.
 Record: TypeAlias = dict[str, Any]

@@ -17,8 +17,8 @@ from ebbnetd.metrics.instruments import QueryMeters
 from ebbnetd.protocol.limits import Limits
 from ebbnetd.protocol.replies import Overloaded
 from ebbnetd.protocol.requests import Query, read_query
-from ebbnetd.service.exchange import Exchange, explained
-from ebbnetd.service.scheduler import Lane, Scheduler
+from ebbnetd.service.answering.exchange import Exchange, explained
+from ebbnetd.service.answering.scheduler import Lane, Scheduler
 
 INLINE_MS, INLINE_VARIABLES, INLINE_BYTES = 0.3, 100, 8192
 EASY_MS = 2.0

@@ -8,40 +8,13 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from ebbnetd.metrics.health import Health
-from ebbnetd.service.writer import Writer
-from ebbnetd.store.errors import CannotWrite
+from ebbnetd.service.writing.writer import Writer
 
 Result = TypeVar("Result")
 
-RETRY_SECONDS = 0.5
 HOLD_SECONDS = 0.005
 # On a stop, a backlog is learned for this long. The rest stays in the journal.
 DRAIN_SECONDS = 3.0
-
-
-class Insistence:
-    """Tries a write until the disk takes it, and until then keeps the daemon unready."""
-
-    def __init__(self, model: str, health: Health) -> None:
-        self._model, self._health = model, health
-        self.give_up = threading.Event()
-
-    def __call__(self, write: Callable[[], Result]) -> Result:
-        attempt, reported = object(), False
-        try:
-            while True:
-                try:
-                    return write()
-                except CannotWrite as error:
-                    if not reported:
-                        self._health.report("cannot_write", str(error), model=self._model)
-                        self._health.block(attempt, str(error))
-                        reported = True
-                    if self.give_up.wait(RETRY_SECONDS):
-                        raise
-        finally:
-            self._health.unblock(attempt)
 
 
 class Runner:

@@ -16,14 +16,15 @@ from ebbnetd.assembly.piles import Piles
 from ebbnetd.assembly.predictions import Predictor
 from ebbnetd.assembly.stage import concerns
 from ebbnetd.protocol.requests import Snapshot
-from ebbnetd.service import changes
-from ebbnetd.service.herald import Herald
-from ebbnetd.service.keeper import Keeper
-from ebbnetd.service.ledger import Ledger
-from ebbnetd.service.pace import Chore, Slices
-from ebbnetd.service.receipts import Receipts
-from ebbnetd.service.storer import Insist, Storer
-from ebbnetd.service.view import View
+from ebbnetd.service.state import changes
+from ebbnetd.service.state.keeper import Keeper
+from ebbnetd.service.state.ledger import Ledger
+from ebbnetd.service.writing.herald import Herald
+from ebbnetd.service.writing.insistence import Insist
+from ebbnetd.service.writing.pace import Chore, Slices
+from ebbnetd.service.writing.receipts import Receipts
+from ebbnetd.service.writing.storer import Storer
+from ebbnetd.service.writing.view import View
 from ebbnetd.store.journal import CaseBatch, Entry
 from ebbnetd.store.retention import Retention
 

@@ -10,7 +10,7 @@ from ebbnet.formats.networks import dumps
 from ebbnet.model.structure import Structure
 from ebbnet.monitors.drift import row_distances
 from ebbnetd.protocol.requests import Diff, Export, Table
-from ebbnetd.service.library import Library
+from ebbnetd.service.answering.library import Library
 
 # Even if every character needs escaping, a part fits in a default Kafka message.
 EXPORT_CHARACTERS = 150_000

@@ -1,0 +1,1 @@
+"""Learning batches of cases, each case once: for the service, the assembler and `ebbnet learn`."""

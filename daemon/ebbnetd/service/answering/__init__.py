@@ -1,0 +1,1 @@
+"""Queries and control requests, from their arrival to their replies."""

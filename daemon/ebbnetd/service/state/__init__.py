@@ -1,0 +1,1 @@
+"""What follows from the journal, how requests change it, and how it is stored. No threads."""
