@@ -1,75 +1,87 @@
-"""Reading files: networks beside pyAgrum, and `ebbnet learn` beside `Learner.learn` on an array.
+"""Reading files: networks beside pyAgrum, and cases beside `Learner.learn` on an array.
 
-python -m benchmarks.files [networks] [cases] [start]
+python -m benchmarks.speed files [networks] [cases] [frames] [NETWORK...]
 """
 
 import gzip
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas
+import polars
 import pyagrum as gum
 
 import ebbnet
-from benchmarks.support import load, network_path, timed
+from benchmarks import spare_formats
+from benchmarks.speed.start import command, quickest
+from benchmarks.speed.table import speed
+from benchmarks.support import load, network_path
 from ebbnet.formats.cases.writing import case_text
 
+SMALL_AND_LARGE = ("alarm", "pathfinder")
 ROWS = 1_000_000
+# Neither pyAgrum nor pgmpy reads these, so pyAgrum gets the same network in the nearest format.
+STAND_INS = {"dne": "net", "dsc": "bif"}
 
 
-def best(function, *arguments, runs=3):
-    return min(timed(function, *arguments)[0] for _ in range(runs))
-
-
-def command(*arguments):
-    line = [sys.executable, "-m", "ebbnetd", *map(str, arguments)]
-    subprocess.run(line, check=True, capture_output=True)
-
-
-def networks(folder):
-    print(f"{'':18}{'load ms':>10}{'pyAgrum':>10}{'ratio':>8}{'save ms':>10}")
-    for name in ("alarm", "pathfinder", "barley", "link", "diabetes"):
-        for format in ("bif", "net", "xdsl"):
-            path = folder / f"{name}.{format}"
-            saving = best(ebbnet.save, load(name), path, runs=1)
-            if format == "bif":
-                path.write_bytes(gzip.decompress(network_path(name).read_bytes()))
-            ours, theirs = best(ebbnet.load, path), best(gum.loadBN, str(path))
-            print(
-                f"{path.name:18}{ours * 1e3:10.1f}{theirs * 1e3:10.1f}{theirs / ours:7.1f}x"
-                f"{saving * 1e3:10.1f}"
-            )
-
-
-def cases(folder):
-    """The command's time is given whole, and without that of learning a file of one case."""
-    network, source = load("alarm"), network_path("alarm")
-    path = folder / "cases.csv"
-    path.write_text("HR\nLOW\n")
-    start_up = best(command, "learn", source, path, runs=2)
-    print(f"start-up {start_up:.2f} s")
-    print(f"{'alarm, 1M rows':18}{'array s':>10}{'learn s':>10}{'ratio':>8}{'less start-up':>15}")
-    for missing in (0, 0.3):
-        codes = network.sample(ROWS, seed=1, missing=missing)
-        with path.open("wb") as file:
-            parts = (codes[at : at + 50_000] for at in range(0, ROWS, 50_000))
-            file.writelines(case_text(network, parts, "csv"))
-        ebbnet.Learner(network).learn(codes[:10])
-        array = best(ebbnet.Learner(network).learn, codes, runs=1)
-        whole = best(command, "learn", source, path, "--out", folder / "out.net", runs=1)
-        print(
-            f"{f'{missing:.0%} missing':18}{array:10.2f}{whole:10.2f}{array / whole:7.2f}x"
-            f"{array / (whole - start_up):14.2f}x"
-        )
-
-
-def start(_):
-    print(f"ebbnet --help: {best(command, '--help', runs=5):.3f} s")
-
-
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (networks, cases, start)}
+def lines(*arguments):
+    parts = {"networks": networks, "cases": cases, "frames": frames}
+    names = [name for name in arguments if name not in parts]
     with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or parts:
-            parts[name](Path(folder))
+        for part in [part for part in parts if part in arguments] or parts:
+            yield from parts[part](Path(folder), names)
+
+
+def networks(folder, names):
+    for name in names or SMALL_AND_LARGE:
+        paths = _in_each_format(name, folder)
+        for format, path in paths.items():
+            read = STAND_INS.get(format, format)
+            ours, theirs = quickest(ebbnet.load, path), quickest(gum.loadBN, str(paths[read]))
+            peer = "pyAgrum" if read == format else f"pyAgrum on {read.upper()}"
+            yield speed(f"Load {name} as {format.upper()}", ours, peer, theirs)
+
+
+def cases(folder, names):
+    """The command's time is whole, from its start to the saved network."""
+    for name in names or ["alarm"]:
+        for format, missing, target in (("csv", 0, 0.5), ("csv", 0.3, 0.5), ("jsonl", 0.3, None)):
+            codes, path = load(name).sample(ROWS, seed=1, missing=missing), folder / "cases"
+            with path.open("wb") as file:
+                file.writelines(case_text(load(name), np.array_split(codes, 100), format))
+            array = _learning(name, codes)
+            whole = quickest(command, "learn", network_path(name), path, "--out", folder / "a.net")
+            work = f"`ebbnet learn`, 1M rows of {name}, {format.upper()}, {missing:.0%} missing"
+            yield speed(work, whole, "an array", array, target)
+
+
+def frames(_, names):
+    for name in names or ["alarm"]:
+        network = load(name)
+        codes = network.sample(ROWS // 5, seed=1, missing=0.3)
+        columns = {
+            variable: np.array([*network.states(variable), None], object)[column].tolist()
+            for variable, column in zip(network.variables, codes.T, strict=True)
+        }
+        array = _learning(name, codes)
+        for library in (pandas, polars):
+            work = f"`learn` on a {library.__name__} frame of {name}, 30% missing"
+            yield speed(work, _learning(name, library.DataFrame(columns)), "an array", array)
+
+
+def _learning(name, cases):
+    ebbnet.Learner(load(name)).learn(cases[:10])
+    return quickest(lambda: ebbnet.Learner(load(name)).learn(cases))
+
+
+def _in_each_format(name, folder):
+    formats = ("bif", "net", "xdsl", "xmlbif", "dne", "dsc", "uai")
+    paths = {format: folder / f"{name}.{format.replace('xmlbif', 'bifxml')}" for format in formats}
+    paths["bif"].write_bytes(gzip.decompress(network_path(name).read_bytes()))
+    for format in ("net", "xdsl"):
+        ebbnet.save(load(name), paths[format])
+    gum.saveBN(gum.loadBN(str(paths["bif"])), str(paths["xmlbif"]))
+    for format in ("dne", "dsc", "uai"):
+        paths[format].write_text("\n".join(getattr(spare_formats, format)(load(name))) + "\n")
+    return paths
