@@ -22,6 +22,7 @@ class Clocks:
         # By source: its latest event time, and when it last sent anything.
         self._latest: dict[int, float] = state.get("latest", {})
         self._heard: dict[int, float] = state.get("heard", {})
+        self._unmet = list(rules.joined)  # their silence counts from the first part of any
 
     def state(self) -> dict[str, Any]:
         by_source = {"latest": self._latest.copy(), "heard": self._heard.copy()}
@@ -30,10 +31,9 @@ class Clocks:
     def note(self, part: Part) -> tuple[int, float]:
         """The lane and the time at which this part would open a case."""
         self._arrived = max(self._arrived, part.arrival)
-        if not self._latest.keys() >= self._rules.joined.keys():
-            for source in self._rules.joined:
-                self._latest.setdefault(source, -math.inf)
-                self._heard.setdefault(source, self._arrived)
+        while self._unmet:
+            self._latest.setdefault(source := self._unmet.pop(0), -math.inf)
+            self._heard.setdefault(source, self._arrived)
         if part.time != part.time:
             return ARRIVALS, self._arrived
         self._heard[part.source] = self._arrived

@@ -1,6 +1,7 @@
 """Between parts, whose values go by variable, and the rows of the journal and the learner."""
 
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,9 @@ def ticks(count: int, arrival: float, width: int, keyed: bool) -> CaseBatch:
 def parts_in(batch: CaseBatch, structure: Structure) -> list[Part]:
     """A value is a state's index or a likelihood. The index past the last state becomes None."""
     codes, likelihoods = batch.cases
-    values: list[Values] = [
-        {variable: code for variable, code in enumerate(row) if code != MISSING}
-        for row in codes.tolist()
-    ]
+    given = codes != MISSING
+    pairs = zip(np.nonzero(given)[1].tolist(), codes[given].tolist(), strict=True)
+    values: list[Values] = [dict(islice(pairs, count)) for count in given.sum(axis=1).tolist()]
     sizes = structure.cardinalities
     for row, variable in np.argwhere((codes <= SOFT) | (codes == sizes)).tolist():
         start = SOFT - int(codes[row, variable])
@@ -47,16 +47,16 @@ def parts_in(batch: CaseBatch, structure: Structure) -> list[Part]:
 
 
 def cases_of(steps: Sequence[Step], width: int) -> Cases:
-    codes: list[int] = [MISSING] * (len(steps) * width)
-    likelihoods: list[float] = []
-    for start, step in zip(range(0, len(codes), width), steps, strict=True):
-        for variable, value in step.values.items():
-            if type(value) is list:
-                codes[start + variable] = SOFT - len(likelihoods)
-                likelihoods += value
-            else:
-                codes[start + variable] = value
-    return Cases(np.array(codes, np.int32).reshape(-1, width), np.array(likelihoods, np.float64))
+    cases, likelihoods = [step.values for step in steps], list[float]()
+    values = list(chain.from_iterable(map(dict.values, cases)))
+    for at, value in enumerate(values) if list in map(type, values) else ():
+        if type(value) is list:
+            values[at] = SOFT - len(likelihoods)
+            likelihoods += value
+    rows = np.repeat(np.arange(len(cases)), list(map(len, cases)))
+    codes = np.full((len(cases), width), MISSING, np.int32)
+    codes[rows, np.fromiter(chain.from_iterable(cases), np.int64, len(rows))] = values
+    return Cases(codes, np.array(likelihoods, np.float64))
 
 
 def named(step: Step, network: Network) -> dict[str, object]:

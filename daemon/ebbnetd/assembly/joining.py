@@ -220,19 +220,21 @@ class Joiner:
             self._closed.remove(self._closed.oldest())
 
     def _expire(self, most: int, out: Output) -> None:
+        expire, now = self._rules.expire, self._clocks.now
         for _ in range(most):
-            lateness, oldest, count = -math.inf, None, 0
+            lateness, latest, count = -math.inf, None, 0
             for number, lane in self._lanes.items():
                 if lane.count:
                     count += lane.count
-                    deadline = lane.marks[lane.oldest()] + self._rules.expire
-                    if (late := self._clocks.now(number) - deadline) > lateness or not oldest:
-                        lateness, oldest = late, lane
-            if not oldest or (lateness < 0 and count <= self._rules.capacity):
+                    late = now(number) - (lane.marks[lane.oldest()] + expire)
+                    if late > lateness:
+                        lateness, latest = late, lane
+            if latest and lateness >= 0:
+                self._lapse(latest, "expired", out)
+            elif count > self._rules.capacity:
+                self._lapse(max(self._lanes.values(), key=lambda lane: lane.count), "evicted", out)
+            else:
                 return
-            if lateness < 0:
-                oldest = max(self._lanes.values(), key=lambda lane: lane.count)
-            self._lapse(oldest, "evicted" if lateness < 0 else "expired", out)
 
     def _lapse(self, lane: Lane, why: str, out: Output) -> None:
         place, rules = lane.oldest(), self._rules

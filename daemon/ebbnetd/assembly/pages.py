@@ -16,15 +16,10 @@ class Pages:
     """An address is a page's number and an offset in it. A page goes with its last record."""
 
     def __init__(self, state: dict[int, Any] | None = None) -> None:
-        self._pages: dict[int, Any] = {}
-        self._written: dict[int, int] = {}
-        self._live: dict[int, int] = {}
-        for number, (page, written, live) in (state or {}).items():
-            self._pages[number], self._written[number], self._live[number] = (
-                page.data,
-                written,
-                live,
-            )
+        stored = (state or {}).items()
+        self._pages: dict[int, Any] = {number: page.data for number, (page, _, _) in stored}
+        self._written: dict[int, int] = {number: written for number, (_, written, _) in stored}
+        self._live: dict[int, int] = {number: live for number, (_, _, live) in stored}
 
     def state(self) -> dict[int, Any]:
         return {

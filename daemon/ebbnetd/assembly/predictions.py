@@ -31,6 +31,7 @@ class Predictor:
         self.least_surprise = settings.surprise
         self.least_chances = thresholds(network, settings)
         self._judge = Learner(network, mode="fixed", alarms=False, score_every=10**6)
+        self._judged_by: Snapshot | None = None
 
     def look(self, learners: Learners, batch: CaseBatch) -> "Look":
         """Keeps the tables from before a batch is learned."""
@@ -40,7 +41,9 @@ class Predictor:
         return Look(self, batch, {None: engine.snapshot()})
 
     def scores(self, tables: Snapshot, cases: Cases) -> Floats:
-        self._judge.take_tables(tables)
+        if tables is not self._judged_by:
+            self._judge.take_tables(tables)
+            self._judged_by = tables
         return self._judge.learn(cases)
 
 
@@ -53,9 +56,11 @@ class Look:
     ) -> Iterator[Prediction]:
         """`scores` is NaN for a case that has only opened."""
         network, cases = self._predictor.network, self._batch.cases
+        columns = [(name, state) for name in names for state in network.states(name)]
+        if self._predictor.least_surprise is None:  # then only those that pass need a score
+            wanted = wanted & self._passing(scores, forecasts, columns)
         for tables, rows in self._by_key(wanted & np.isnan(scores)):
             scores[rows] = self._predictor.scores(tables, cases._replace(codes=cases.codes[rows]))
-        columns = [(name, state) for name in names for state in network.states(name)]
         wanted = wanted & self._passing(scores, forecasts, columns)
         worst = dict(pair for some in self._by_key(wanted) for pair in self._worst(*some))
         for row in np.flatnonzero(wanted).tolist():

@@ -1,7 +1,7 @@
 """Reading the messages of topics that exist already, as the settings describe them."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from ebbnet.errors import InvalidCase, TooLarge
@@ -23,6 +23,7 @@ ROLES = {
     "trigger": marks.TRIGGER,
 }
 OFFLINE = frozenset(("offline", "unavailable", "false", "0"))
+CONTAINERS = (dict, list)
 ABSENT: Any = object()
 
 
@@ -33,7 +34,7 @@ class Arrival(NamedTuple):
     time: float
 
 
-# From a message, and its payload or one item of that, to a value or ABSENT.
+# From a message, and its payload or one item of that, to a value.
 Selector: TypeAlias = Callable[[Arrival, Any], Any]
 
 
@@ -42,38 +43,39 @@ class SourceReader:
 
     def __init__(self, number: int, source: Source, marker: Marker, keyed: bool) -> None:
         self.number, self.source, self._marker = number, source, marker
+        self._role, self._is_sensor = ROLES[source.role], source.is_sensor
         self.takes = topic_pattern(source.topic).fullmatch
         self._fields = {name: selector(path) for name, path in (source.fields or {}).items()}
-        self._id = selector(source.id or "_id")
-        self._key = selector(source.key or ("$key" if keyed else "_key"))
-        self._time = selector(source.time or "_time")
+        self._id = selector(source.id or "_id", None)
+        self._key = selector(source.key or ("$key" if keyed else "_key"), None)
+        self._time = selector(source.time or "_time", None)
         self._variable, self._value = selector(source.variable or "_"), selector(source.value)
         self._as_it_is = source.fields is None and not (source.variable or source.set)
 
     def read_as_own(self, assembly: Assembly, keyed: bool) -> None:
         """Stands in for the decoder of the model's own cases topic, which needs a network."""
-        self.number, self._time = 0, selector(assembly.time)
+        self.number, self._time = 0, selector(assembly.time, None)
         below = len(self.source.topic.removesuffix("#"))
         if not keyed:
-            self._key = selector(assembly.key)
+            self._key = selector(assembly.key, None)
         elif self.source.topic.endswith("#"):
             self._key = lambda message, _: message.topic[below:]
 
     def part(self, message: Arrival, item: Any) -> Part | None:
         """None for a sensor's message that is about something else."""
-        source, role = self.source, ROLES[self.source.role]
+        source, role = self.source, self._role
         values = self._values(message, item)
-        if not values and source.role == "reading":
+        if not values and role == marks.READING:
             return None
         if role == marks.CASE and isinstance(item, dict) and is_open(item.get("_open")):
             role = marks.OPEN
-        case_id = read_id(_or_none(self._id(message, item)))
+        case_id = read_id(self._id(message, item))
         if not case_id and role in (marks.OPEN, marks.FIRST, marks.LABEL):
             raise InvalidCase(f"the part has no id to join it by, at {source.id or '_id'}")
-        time = self._marker.time(_or_none(self._time(message, item)))
+        time = self._marker.time(self._time(message, item))
         if source.time and time != time:
             raise InvalidCase(f"the message has no time at {source.time}")
-        key = read_key(_or_none(self._key(message, item)))
+        key = read_key(self._key(message, item))
         return Part(role, self.number, time, message.time, values, case_id, key)
 
     def _values(self, message: Arrival, item: Any) -> Values:
@@ -88,12 +90,16 @@ class SourceReader:
                     f'{source.topic}, as in fields = {{ NAME = "$payload" }}'
                 )
             return {name: value for name, value in item.items() if not str(name).startswith("_")}
-        found = {name: select(message, item) for name, select in self._fields.items()}
-        if source.variable and (name := self._variable(message, item)) is not ABSENT:
-            found[str(name)] = self._value(message, item)
-        if source.is_sensor and not isinstance(item, dict | list) and fold(str(item)) in OFFLINE:
-            found = {name: None if value is ABSENT else value for name, value in found.items()}
-        return {name: value for name, value in found.items() if value is not ABSENT} | source.set
+        fields, values = self._fields, {}
+        if source.variable and (named := self._variable(message, item)) is not ABSENT:
+            fields = fields | {str(named): self._value}
+        offline = self._is_sensor and type(item) not in CONTAINERS and fold(str(item)) in OFFLINE
+        for name, select in fields.items():
+            if (value := select(message, item)) is not ABSENT:
+                values[name] = value
+            elif offline:
+                values[name] = None
+        return values | source.set
 
 
 class Sources:
@@ -125,36 +131,45 @@ class Sources:
         return [reader for reader in self.readers if reader.takes(topic)]
 
 
-def selector(path: str) -> Selector:
+def selector(path: str, absent: Any = ABSENT) -> Selector:
+    """It gives `absent` where the message has nothing at `path`."""
     if path == "$payload":
         return lambda _, item: item
     if path == "$key":
-        return lambda message, _: (message.key or b"").decode(errors="backslashreplace") or ABSENT
+        return lambda message, _: (message.key or b"").decode(errors="backslashreplace") or absent
     if path == "$topic":
         return lambda message, _: message.topic
     if path.startswith("$topic."):
-        return partial(_level, int(path.removeprefix("$topic.")))
+        return _level(int(path.removeprefix("$topic.")), absent)
     if "." not in path and not path.isdecimal():
-        return lambda _, item: item.get(path, ABSENT) if type(item) is dict else ABSENT
-    return partial(_nested, path, path.split("."))
+        return lambda _, item: item.get(path, absent) if type(item) is dict else absent
+    return _nested(path, absent)
 
 
-def _level(number: int, message: Arrival, _: Any) -> Any:
-    levels = message.topic.split("/" if "/" in message.topic else ".")
-    return levels[number] if -len(levels) <= number < len(levels) else ABSENT
+def _level(number: int, absent: Any) -> Selector:
+    def select(message: Arrival, _: Any) -> Any:
+        levels = message.topic.split("/" if "/" in message.topic else ".")
+        return levels[number] if -len(levels) <= number < len(levels) else absent
+
+    return select
 
 
-def _nested(path: str, names: list[str], _: Arrival, item: Any) -> Any:
-    if type(item) is dict and path in item:
-        return item[path]
-    for name in names:
-        if type(item) is dict:
-            item = item.get(name, ABSENT)
-        elif type(item) is list and name.isdecimal() and int(name) < len(item):
-            item = item[int(name)]
-        else:
-            return None if item is None else ABSENT
-    return item
+def _nested(path: str, absent: Any) -> Selector:
+    names = path.split(".")
+
+    def select(_: Arrival, item: Any) -> Any:
+        if type(item) is dict and path in item:
+            return item[path]
+        for name in names:
+            if type(item) is dict:
+                item = item.get(name, absent)
+            elif type(item) is list and name.isdecimal() and int(name) < len(item):
+                item = item[int(name)]
+            else:
+                return None if item is None else absent
+        return item
+
+    return select
 
 
 def _content(payload: bytes) -> Any:
@@ -165,7 +180,3 @@ def _content(payload: bytes) -> Any:
         if payload.lstrip()[:1] in (b"{", b"[") or encoding_of(payload) is MSGPACK:
             raise
         return payload.decode(errors="backslashreplace").strip()
-
-
-def _or_none(value: Any) -> Any:
-    return None if value is ABSENT else value

@@ -69,31 +69,39 @@ class Stage:
     def learn(self, out: Output) -> Taken:
         taken = Taken(list(out.refusals), out.repeats, len(out.repeats))
         wanted = self._targets or self._predictor
-        for steps in self._runs([step for step in out.steps if wanted or not step.opens]):
-            self._learn_run(steps, taken)
+        steps = [step for step in out.steps if wanted or not step.opens]
+        batch, learned = self._batch(steps), np.empty(len(steps), np.bool_)
+        for start, stop in self._runs(steps):
+            learned[start:stop] = self._learn_run(steps[start:stop], batch.part(start, stop), taken)
         for digest, forecast in self._forecasts.items():
             self._assembler.joiner.remember(digest, forecast)
         self._forecasts.clear()
-        taken.cases = batch_of(taken.learned, self._network, self._learners[0].keyed)
+        taken.learned, taken.cases = list(compress(steps, learned.tolist())), batch.where(learned)
         taken.refusals.sort(key=lambda refusal: refusal[0].at)
         return taken
 
-    def _runs(self, steps: list[Step]) -> Iterator[list[Step]]:
+    def _batch(self, steps: list[Step]) -> CaseBatch:
+        """A case that only opens has no id here, since it is not yet learned."""
+        ids = ["" if step.opens else step.id for step in steps]
+        keys = [step.key for step in steps] if self._learners[0].keyed else None
+        return CaseBatch(cases_of(steps, len(self._network.variables)), ids, keys)
+
+    def _runs(self, steps: list[Step]) -> Iterator[tuple[int, int]]:
         """A case is not learned in the run that predicts it."""
         start, opening = 0, set[int]()
         most = CASES_A_LOOK if self._predictor else len(steps)
         for at, step in enumerate(steps):
             if step.digest in opening or at - start == most:
-                yield steps[start:at]
+                yield start, at
                 start, opening = at, set()
             if step.opens:
                 opening.add(step.digest)
         if steps:
-            yield steps[start:]
+            yield start, len(steps)
 
-    def _learn_run(self, steps: list[Step], taken: Taken) -> None:
+    def _learn_run(self, steps: list[Step], batch: CaseBatch, taken: Taken) -> Flags:
+        """Returns which of the steps were learned."""
         model, opens = self._learners[0], np.array([step.opens for step in steps])
-        batch = batch_of(steps, self._network, model.keyed)
         forecasts, scores = self._earlier_forecasts(steps), np.full(len(steps), np.nan)
         look = self._predictor and self._predictor.look(model, batch)
 
@@ -105,11 +113,9 @@ class Stage:
                 own[rows] = given if self._width else 0
             return scores[rows]
 
-        ids = ["" if step.opens else step.id for step in steps]
-        numbered = batch._replace(ids=ids, marks=np.arange(len(steps)))
+        numbered = batch._replace(marks=np.arange(len(steps)))
         duplicate, impossible = learn_once(numbered, self._ids, learn)
         self._keep_forecasts(steps, forecasts, opens)
-        taken.learned += compress(steps, (~(opens | duplicate | impossible)).tolist())
         taken.duplicates += int(duplicate.sum())
         taken.repeats += [step.at for step in compress(steps, duplicate.tolist()) if step.own]
         for at in np.flatnonzero(impossible).tolist():
@@ -119,6 +125,8 @@ class Stage:
             taken.predictions += look.predictions(
                 steps, ~duplicate, scores, forecasts[0], self._targets
             )
+        learned: Flags = ~(opens | duplicate | impossible)
+        return learned
 
     def _earlier_forecasts(self, steps: list[Step]) -> Floats:
         """For each learner and step, the forecast from when its case opened, or else NaN."""
@@ -126,9 +134,9 @@ class Stage:
         kept = (
             b"" if step.opens else self._forecasts.pop(step.digest, step.forecast) for step in steps
         )
+        size, tag = len(self._tag) + len(blank), self._tag
         data = b"".join(
-            one[2:] if one[:2] == self._tag and len(one) == len(blank) + 2 else blank
-            for one in kept
+            [one[len(tag) :] if len(one) == size and one.startswith(tag) else blank for one in kept]
         )
         by_step = np.frombuffer(data, "<f8").reshape(len(steps), len(self._learners), self._width)
         return by_step.transpose(1, 0, 2).astype(np.float64)
@@ -138,11 +146,6 @@ class Stage:
         data = forecasts.transpose(1, 0, 2).astype("<f8").tobytes()
         for at in np.flatnonzero(opens).tolist() if size else ():
             self._forecasts[steps[at].digest] = self._tag + data[at * size : (at + 1) * size]
-
-
-def batch_of(steps: Sequence[Step], network: Network, keyed: bool) -> CaseBatch:
-    keys = [step.key for step in steps] if keyed else None
-    return CaseBatch(cases_of(steps, len(network.variables)), [step.id for step in steps], keys)
 
 
 def targets_of(learners: Learners) -> list[str]:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from typing import Annotated
 
 import typer
@@ -72,6 +73,9 @@ app.add_typer(plot.plot, name="plot")
 
 
 def main() -> None:
-    # Collecting numba's objects on the way out would add a third to a short command's time.
+    # Collecting among numba's objects, as they are made and at the end, doubles a short command.
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # numpy and scipy would each start a thread a core, which spin while we import and then idle.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app()
