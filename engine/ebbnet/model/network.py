@@ -12,7 +12,7 @@ from ebbnet.model.answer import Answer
 from ebbnet.model.node import Node
 from ebbnet.model.sampling import draw_cases
 from ebbnet.model.structure import Structure
-from ebbnet.model.tables import flat_experience, flat_table
+from ebbnet.model.tables import flat_experience, flat_tables
 from ebbnet.model.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -36,10 +36,9 @@ class Network:
         nodes = list(nodes)
         self.name = name
         self.structure = Structure(nodes)
-        shapes = self.structure.shapes
         # Kept writeable, because numba compiles anew for read-only arrays. Users get views.
-        self._probabilities = np.concatenate(list(map(flat_table, nodes, shapes)))
-        self._experience = np.concatenate(list(map(flat_experience, nodes, shapes)))
+        self._probabilities = flat_tables(nodes, self.structure)
+        self._experience = flat_experience(nodes, self.structure)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}: {len(self.structure)} variables>"

@@ -6,9 +6,7 @@ sizes, share a second flat array in the same order.
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
@@ -36,9 +34,10 @@ class Structure:
         self.names = Names(self.variables)
         self.parents = tuple(map(self._number_parents, nodes))
         self.order = self._parents_first()
+        counts = [len(node.states) for node in nodes]
         self.shapes = tuple(
-            tuple(len(nodes[member].states) for member in (*parents, variable))
-            for variable, parents in enumerate(self.parents)
+            (*map(counts.__getitem__, parents), count)
+            for parents, count in zip(self.parents, counts, strict=True)
         )
         sizes = [math.prod(shape) for shape in self.shapes]
         if sum(sizes) > MAX_ENTRIES:
@@ -47,7 +46,7 @@ class Structure:
                 f"the tables have more than {MAX_ENTRIES:,} entries; "
                 f"give {largest}, the largest, fewer parents or states"
             )
-        self.cardinalities: Ints = np.array([shape[-1] for shape in self.shapes], np.int64)
+        self.cardinalities: Ints = np.array(counts, np.int64)
         self.state_starts: list[int] = _starts(self.cardinalities).tolist()
         self.table_starts = _starts(sizes)
         self.row_starts = _starts(np.array(sizes) // self.cardinalities)
@@ -116,11 +115,13 @@ def _check_variables(variables: Sequence[str]) -> None:
 def _check_names(owner: str, kind: str, names: Iterable[str]) -> None:
     if isinstance(names, str):
         raise InvalidNetwork(f"{owner} needs a list of {kind}s, not the string {quote(names)}")
-    for name, uses in Counter(names).items():
+    seen = set()
+    for name in names:
         if not isinstance(name, str) or not name:
             raise InvalidNetwork(f"{owner} has the {kind} {quote(name)}; name it with some text")
-        if uses > 1:
+        if name in seen:
             raise InvalidNetwork(f"{owner} has the {kind} {quote(name)} twice; rename or drop one")
+        seen.add(name)
 
 
 def _outline(node: Node) -> Node:
@@ -142,13 +143,4 @@ def _outline(node: Node) -> Node:
         raise InvalidNetwork(f"{name} has {count} states, so it needs {count + 1} rising edges")
     if values is not None and len(values) != count:
         raise InvalidNetwork(f"{name} has {count} states, so it needs {count} values")
-    states, parents = tuple(node.states), tuple(node.parents)
-    return replace(
-        node,
-        states=states,
-        parents=parents,
-        table=None,
-        experience=None,
-        edges=edges,
-        values=values,
-    )
+    return Node(name, tuple(node.states), tuple(node.parents), edges=edges, values=values)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ebbnet.arrays import Floats
-from ebbnet.errors import InvalidNetwork, TooLarge
+from ebbnet.errors import TooLarge
 from ebbnet.formats.networks.extras import Extras
 from ebbnet.formats.networks.intervals import edges_in
 from ebbnet.formats.networks.scanner import fault
@@ -46,10 +46,10 @@ class Draft:
             )
         if NOT_UTF8.search("".join((name, *states))):
             raise fault(line, "a name is not UTF-8 text; save the file as UTF-8")
-        with at_line(line):
-            if not name or not states:
-                raise InvalidNetwork(f"{name or 'a variable'} needs a name and at least one state")
-            if len(set(states)) < len(states) or not all(states) or variable.edges is not None:
+        if not name or not states:
+            raise fault(line, f"{name or 'a variable'} needs a name and at least one state")
+        if len(set(states)) < len(states) or not all(states) or variable.edges is not None:
+            with at_line(line):
                 Network([Node(name, states, edges=variable.edges)])  # names the fault, if any
         if variable.values is not None and len(variable.values) != len(states):
             raise fault(line, f"{name} has {len(states)} states, so it needs as many values")
@@ -81,14 +81,15 @@ class Draft:
 
     def fill(self, variable: Variable, entries: Floats, line: int, weights: bool = False) -> None:
         """Give a variable its table, row by row. Unless `weights`, rows should sum to 1."""
-        table = sized(variable, entries, line).reshape(variable.rows, -1)
+        table = sized(variable, entries, line).reshape(-1, len(variable.states))
         with np.errstate(all="ignore"):
             sums = table.sum(axis=1)
-        if not (table.min() >= 0 and sums.min() > 0 and sums.max() < np.inf):
+        least, most = sums.min(), sums.max()
+        if not (table.min() >= 0 and least > 0 and most < np.inf):
             row = int(np.argmin((table >= 0).all(axis=1) & (sums > 0) & (sums < np.inf)))
             raise fault(line, f"{variable.row_name(row)} needs numbers of 0 or more that sum to 1")
-        row = int(np.argmax(np.abs(sums - 1)))
-        if not weights and abs(sums[row] - 1) > ROUNDING:
+        if not weights and max(1 - least, most - 1) > ROUNDING:
+            row = int(np.argmax(np.abs(sums - 1)))
             raise fault(
                 line,
                 f"the probabilities of {variable.row_name(row)} sum to {sums[row]:g}, not 1; "
@@ -144,7 +145,7 @@ class Draft:
 
 def _rising(numbers: Floats | None, axes: Sequence[Variable]) -> Floats | None:
     """Turn the axes of variables whose intervals fall, since a node's edges must rise."""
-    falling = tuple(axis for axis, variable in enumerate(axes) if variable.falling)
+    falling = [axis for axis, variable in enumerate(axes) if variable.falling]
     if numbers is None or not falling:
         return numbers
-    return np.flip(numbers.reshape([len(variable.states) for variable in axes]), falling)
+    return np.flip(numbers.reshape([len(variable.states) for variable in axes]), tuple(falling))

@@ -1,7 +1,7 @@
 """XML as a tree whose elements know their lines."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from xml.parsers import expat
 
 from ebbnet.errors import TooLarge
@@ -20,8 +20,8 @@ class Element:
     tag: str
     attributes: dict[str, str]
     line: int
-    children: list["Element"] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
+    children: list["Element"]
+    pieces: list[str]
 
     @property
     def text(self) -> str:
@@ -46,7 +46,7 @@ class Element:
 
 def parse(contents: bytes) -> Element:
     parser = expat.ParserCreate()
-    path = [Element("", {}, 0)]
+    path = [Element("", {}, 0, [], [])]
     count = 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -57,9 +57,11 @@ def parse(contents: bytes) -> Element:
                 f"line {parser.CurrentLineNumber}: the XML is more than {MAX_DEPTH} levels deep or "
                 f"has more than {MAX_ELEMENTS:,} elements; save the network as BIF or NET"
             )
-        named = {name.lower(): value for name, value in attributes.items()}
-        path.append(Element(tag.lower(), named, parser.CurrentLineNumber))
-        path[-2].children.append(path[-1])
+        if attributes and not "".join(attributes).islower():
+            attributes = {name.lower(): value for name, value in attributes.items()}
+        element = Element(tag.lower(), attributes, parser.CurrentLineNumber, [], [])
+        path[-1].children.append(element)
+        path.append(element)
 
     def refuse_entity(*_: object) -> None:
         raise fault(parser.CurrentLineNumber, "entities may not be declared; write the text out")

@@ -12,6 +12,7 @@ from ebbnet.formats.networks.variable import Variable
 from ebbnet.model.names import listing, quote
 
 STATEMENT = re.compile(rf'(?:[^";]++|{STRING})*+;', re.DOTALL)
+HEADING = re.compile(rf'\(((?:[^"|]|{STRING})*)(?:\|(.*))?\)', re.DOTALL)
 
 
 def names(text: str) -> list[str]:
@@ -23,7 +24,7 @@ def names(text: str) -> list[str]:
 
 def heading(text: str, line: int, declared: Container[str] = ()) -> tuple[str, list[str]]:
     """The child and the parents in `(A | B, C)`, or in the older `(A B C)`."""
-    match = re.fullmatch(rf'\(((?:[^"|]|{STRING})*)(?:\|(.*))?\)', text, re.DOTALL)
+    match = HEADING.fullmatch(text)
     sides = (side.strip() for side in (match.groups("") if match else ("", "")))
     first, rest = ([side] if side in declared else names(side) for side in sides)
     if not first or (rest and len(first) > 1):

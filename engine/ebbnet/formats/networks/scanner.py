@@ -22,7 +22,7 @@ ITEM = re.compile(rf'{STRING}|[^\s,()"]+', re.DOTALL)
 ESCAPE = re.compile(r"\\(\n\s*|.)")
 ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
 SPACE = re.compile(r"\s*")
-WORD = re.compile(r"[\w.\-\udc80-\udcff]+")
+WORD = re.compile(r"([\w.\-\udc80-\udcff]+)\s*")
 PUNCTUATION = str.maketrans("(),", "   ")
 
 
@@ -74,7 +74,7 @@ class Scanner:
         return self._text.startswith(symbol, self._at)
 
     def take(self, symbol: str) -> bool:
-        seen = self.sees(symbol)
+        seen = self._text.startswith(symbol, self._at)
         if seen:
             self._advance(self._at + len(symbol))
         return seen
@@ -87,8 +87,8 @@ class Scanner:
         match = WORD.match(self._text, self._at)
         if not match:
             raise self.unexpected("a name")
-        self._advance(match.end())
-        return match[0]
+        self._at = match.end()
+        return match[1]
 
     def name(self) -> str:
         """A word, or a string without its quotes."""

@@ -33,7 +33,7 @@ class Variable:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(len(member.states) for member in [*self.parents, self])
+        return (*[len(parent.states) for parent in self.parents], len(self.states))
 
     @property
     def rows(self) -> int:
