@@ -63,11 +63,27 @@ def read(tmp_path):
         '{"Rain":"yes","Temp":"1.5","Wet":"no"}\r\n\n{"Rain":"no","Wet":"no"}',
         '[\n {"Rain":"yes",\n"Temp":"1.5","Wet":"no"},\n {"Rain":"no","Wet":"no"}\n]\n',
         '[{"Rain":"yes","Temp":"1.5","Wet":"no"}]\n{"_columns":["Rain","Wet"],"_rows":[["no","no"]]}',
+        '{"_cases":[{"Rain":"yes","Temp":"1.5","Wet":"no"},{"Rain":"no","Wet":"no"}],"_receipt":1}',
     ],
 )
 def test_files_as_people_save_them_give_the_same_cases(read, contents, is_variable):
     cases, faults = read(contents, is_variable=is_variable)
     assert ([case for _, case in cases], faults) == (CASES, [])
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        '{"_columns":["Rain"],"_rows":[["no"]],"Wet":"yes"}',
+        '{"_cases":[{"Rain":"no"}],"_open":true}',
+        '{"_columns":["Rain","Rain"],"_rows":[["no","yes"]]}',
+        '{"_columns":["Rain"],"_rows":[["no"]],"_cases":[{"Rain":"yes"}]}',
+        '{"_columns":["Rain"]}',
+    ],
+)
+def test_a_batch_is_refused_rather_than_read_in_part(read, batch):
+    cases, (fault,) = read(f'{batch}\n{{"Rain":"yes"}}')
+    assert (cases, fault.line) == ([(2, {"Rain": "yes"})], 1)
 
 
 cell = st.text('ab ",\n;é', max_size=12).filter(lambda text: text == text.strip())

@@ -67,9 +67,14 @@ class Records(NamedTuple):
         return cases, faults
 
 
-class _Batch(msgspec.Struct, rename={"columns": "_columns", "rows": "_rows"}):
-    columns: list[str]
-    rows: list[list[Any]]
+class _Batch(msgspec.Struct, forbid_unknown_fields=True, rename="_{}".format):
+    """Any other field would say something of all the cases, and be lost."""
+
+    cases: list[dict[str, Any]] | None = None
+    columns: list[str] | None = None
+    rows: list[list[Any]] | None = None
+    receipt: Any = None
+    reply_to: Any = None
 
 
 _MESSAGE = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
@@ -79,7 +84,11 @@ def _cases_in(payload: bytes) -> list[dict[str, Any]]:
     message: dict[str, Any] | list[dict[str, Any]] = _MESSAGE.decode(payload)
     if isinstance(message, list):
         return message
-    if "_rows" not in message:
+    if message.keys().isdisjoint(("_cases", "_columns", "_rows")):
         return [message]
-    batch = msgspec.convert(message, _Batch)
-    return [dict(zip(batch.columns, row, strict=True)) for row in batch.rows]
+    match msgspec.convert(message, _Batch):
+        case _Batch(list(cases), None, None):
+            return cases
+        case _Batch(None, list(columns), list(rows)) if len(set(columns)) == len(columns):
+            return [dict(zip(columns, row, strict=True)) for row in rows]
+    raise ValueError("a batch has either _cases, or _rows and _columns that are all different")
