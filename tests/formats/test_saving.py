@@ -107,3 +107,20 @@ def test_saving_keeps_links_and_permissions(tmp_path):
 def test_an_unknown_suffix_lists_the_known(tmp_path):
     with pytest.raises(ebbnet.InvalidSetting, match=r"end it in \.net"):
         ebbnet.save(COIN, tmp_path / "coin.json")
+
+
+@pytest.mark.parametrize(
+    ("numbers", "complaint"),
+    [
+        ({"table": [[1, 0], [-1, 2]]}, "the table of B needs finite"),
+        ({"table": [[np.nan, 1], [1, 0]]}, "the table of B needs finite"),
+        ({"table": [[0, 0], [1, 0]]}, "row 1 of the table of B sums"),
+        ({"table": [[1, 0], [1e308, 1e308]]}, "row 2 of the table of B sums"),
+        ({"experience": [1, -1]}, "the experience of B needs finite"),
+        ({"experience": np.inf}, "the experience of B needs finite"),
+    ],
+)
+def test_bad_numbers_are_laid_to_their_own_node(numbers, complaint):
+    nodes = [Node("A", ["a", "b"]), Node("B", ["a", "b"], ["A"], **numbers), Node("C", ["a", "b"])]
+    with pytest.raises(ebbnet.InvalidNetwork, match=complaint):
+        Network(nodes)

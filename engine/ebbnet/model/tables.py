@@ -48,9 +48,9 @@ def _first(flags: Flags, starts: Ints, nodes: Sequence[Node]) -> tuple[str, int]
     """The node in whose part the first flag lies, and the flag's place in that part."""
     if not flags.any():
         return None
-    at = flags.argmax()
-    variable = np.searchsorted(starts, at, side="right") - 1
-    return nodes[variable].name, int(at - starts[variable])
+    at = int(flags.argmax())
+    variable = int(np.searchsorted(starts, at, side="right")) - 1
+    return nodes[variable].name, at - int(starts[variable])
 
 
 def _table(node: Node, shape: tuple[int, ...]) -> Floats:

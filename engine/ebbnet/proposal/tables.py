@@ -39,8 +39,6 @@ def smoothed_table(
         experience = weights.sum(axis=-1)
         table = weights / experience[..., None]
         if known:
-            scale = guess[..., seen].sum(-1, keepdims=True) / table[..., seen].sum(
-                -1, keepdims=True
-            )
-            table = np.where(seen, table * scale, guess)
+            wanted, found = (one[..., seen].sum(-1, keepdims=True) for one in (guess, table))
+            table = np.where(seen, table * (wanted / found), guess)
     return table, experience

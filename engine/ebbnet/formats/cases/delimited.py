@@ -80,7 +80,7 @@ class _Splitter:
         block = np.frombuffer(text, np.uint8)[start:end]
         count, found, size, lines = split(block, self._separator, cells, rows, values, slots)
         cells, rows, values = cells[:count], rows[:count], values[:found]
-        texts = self._texts(text[start : start + size], values)
+        texts = self._texts(text, start, start + size, values)
         rows[:, LINE] += self.line
         self.line += lines
         fits = (rows[:, WIDTH] >= width) & (rows[:, FILLED] <= width)
@@ -96,18 +96,14 @@ class _Splitter:
         table = Table(self._names, texts, owners, cells, rows[:, LINE], faults)
         return (self._without_unnamed(table) if len(self._named) < width else table), size
 
-    def _texts(self, block: bytes, values: Ints) -> list[str]:
-        spans = map(slice, values[:, START].tolist(), values[:, END].tolist())
+    def _texts(self, text: bytes, start: int, end: int, values: Ints) -> list[str]:
+        spans = map(slice, (start + values[:, START]).tolist(), (start + values[:, END]).tolist())
         try:
-            if block.isascii():
-                cells = map(block.decode().__getitem__, spans)
-            else:
-                cells = map(bytes.decode, map(block.__getitem__, spans))
-            texts = list(map(str.strip, cells))
+            texts = list(map(str.strip, map(bytes.decode, map(text.__getitem__, spans))))
         except UnicodeDecodeError as error:
-            line = self.line + block.count(b"\n", 0, block.index(error.object))
+            line = self.line + text.count(b"\n", start, text.index(error.object, start))
             raise not_text(f"line {line}") from None
-        if b'"' in block:
+        if text.find(b'"', start, end) >= 0:
             texts = list(map(_unquote, texts))
         if self._decimal_commas:
             texts = [t.replace(",", ".") if DECIMAL_COMMA.fullmatch(t) else t for t in texts]
