@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ebbnet import Network
 from ebbnet.arrays import Flags, Floats, Ints
 from ebbnet.errors import EbbnetError, ImpossibleEvidence
 from ebbnetd.assembly.assembler import Assembler

@@ -50,25 +50,13 @@ def ebbnet(
     """Keep a Bayesian network true to a stream of cases, and query it on time."""
 
 
-app.command()(demo.demo)
-app.command()(serve.serve)
-app.command()(publish.publish)
-app.command()(query.query)
-app.command()(control.status)
-app.command("set")(control.set_)
-app.command()(control.pause)
-app.command()(control.resume)
-app.command()(control.table)
-app.command()(versions.versions)
-app.command()(versions.snapshot)
-app.command()(versions.diff)
-app.command()(versions.export)
-app.command()(versions.rollback)
-app.command()(record.record)
-app.command()(init.init)
-app.command()(check.check)
-app.command()(learn.learn)
-app.command()(sample.sample)
+for command in (
+    *(demo.demo, serve.serve, publish.publish, query.query),
+    *(control.status, control.set_, control.pause, control.resume, control.table),
+    *(versions.versions, versions.snapshot, versions.diff, versions.export, versions.rollback),
+    *(record.record, init.init, check.check, learn.learn, sample.sample),
+):
+    app.command(command.__name__.removesuffix("_"))(command)
 app.add_typer(plot.plot, name="plot")
 
 

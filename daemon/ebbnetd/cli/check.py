@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def check(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="A network, or a .toml settings file.")
+        Path | None, Argument(metavar="FILE", help="A network, or a .toml settings file.")
     ] = None,
     config: options.Config = None,
     variables: Annotated[

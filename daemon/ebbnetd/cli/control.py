@@ -8,33 +8,28 @@ from typing import Annotated, Any
 from typer import Argument, Option, echo
 
 from ebbnetd.cli import options
-from ebbnetd.cli.reach import Key, Place, State, Version, reach
+from ebbnetd.cli.reach import Place, placed
 from ebbnetd.cli.showing import show_json, show_rows
 
 COUNTS = ("version", "cases", "paused", "learned", "duplicate", "rejected", "waiting")
 
 
-def status(
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    key: Key = None,
-    as_json: options.AsJson = False,
-) -> None:
+@placed
+def status(place: Place, key: options.Key = None, as_json: options.AsJson = False) -> None:
     """Show a model's counts, settings, scores and alarms."""
-    with reach(Place(name, broker, config, state)) as ask:
-        reply = ask("status", key=key)
+    reply = place.ask("status", key=key)
     if as_json:
         return show_json(reply)
     for part in reply.get("shards", [reply]):
         show_rows([*([("shard", part["shard"])] if "shard" in part else []), *_status_lines(part)])
 
 
+@placed
 def set_(
+    place: Place,
     assignments: Annotated[
         list[str] | None,
-        Argument(metavar="[[VARIABLE.]SETTING=VALUE]...", help="Such as mss=200 or HR.mode=fixed."),
+        Argument(metavar="[VARIABLE.]SETTING=VALUE", help="Such as mss=200 or HR.mode=fixed."),
     ] = None,
     variable: Annotated[
         list[str] | None,
@@ -43,55 +38,40 @@ def set_(
     mode: options.Mode = None,
     ess: options.Ess = None,
     mss: options.Mss = None,
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    key: Key = None,
+    key: options.Key = None,
 ) -> None:
     """Change how a model learns, from its next case on."""
     flags = {"mode": mode, "ess": ess, "mss": mss}
     given = {setting: value for setting, value in flags.items() if value is not None}
     settings = _settings(given, assignments or [], variable or [])
     fields = {"baseline": settings.pop("baseline", None), "settings": settings, "key": key}
-    _change(Place(name, broker, config, state), "set", "changed", **fields)
+    _change(place, "set", "changed", **fields)
 
 
-def pause(
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-) -> None:
+@placed
+def pause(place: Place) -> None:
     """Stop learning. Cases are still stored, and queries answered."""
-    _change(Place(name, broker, config, state), "pause", "paused")
+    _change(place, "pause", "paused")
 
 
-def resume(
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-) -> None:
+@placed
+def resume(place: Place) -> None:
     """Learn again, starting with the cases stored during the pause."""
-    _change(Place(name, broker, config, state), "resume", "resumed")
+    _change(place, "resume", "resumed")
 
 
+@placed
 def table(
+    place: Place,
     variable: Annotated[str, Argument(metavar="VARIABLE")],
-    version: Version = None,
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    key: Key = None,
+    version: options.Version = None,
+    key: options.Key = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show one variable's table, with sample sizes and 95% intervals."""
     import numpy as np
 
-    with reach(Place(name, broker, config, state)) as ask:
-        reply = ask("table", variable=variable, version=version, key=key)
+    reply = place.ask("table", variable=variable, version=version, key=key)
     if as_json:
         return show_json(reply)
     givens = itertools.product(*reply["parents"].values())
@@ -132,8 +112,7 @@ def _status_lines(reply: dict[str, Any]) -> Iterator[tuple[str, object]]:
 
 
 def _change(place: Place, op: str, done: str, **fields: Any) -> None:
-    with reach(place) as ask:
-        reply = ask(op, **fields)
+    reply = place.ask(op, **fields)
     echo(f"{done} at version {reply['version']}, after {reply['cases']} cases")
 
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -18,20 +18,7 @@ if TYPE_CHECKING:
     from ebbnet.proposal import Proposal
 
 MOST_SHOWN = 5
-SETTINGS = """\
-# Edit freely, then run `ebbnet check` on this file.
-
-[models.{name}]
-network = {network}
-targets = [{targets}]  # scored on every case, and what "auto" tunes its memory for
-mode = "auto"  # or "fading", "accumulating" or "fixed"; `ebbnet learn --compare` scores them
-# mss = 1000  # in fading mode, the most cases that a row remembers
-
-# Any variable can learn in its own way, and answer to other names:
-# [models.{name}.variables.{variable}]
-# mss = 200
-# aliases = ["another_name"]
-"""
+MARKS = ("_time", "_key")
 
 
 def init(
@@ -60,14 +47,12 @@ def init(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Propose a network and its settings from a file of cases."""
-    from ebbnet import InvalidCase, InvalidSetting, save
-    from ebbnet.formats.cases import open_cases
-    from ebbnet.formats.cases.fields import first_fields
+    from ebbnet import InvalidSetting, save
     from ebbnet.formats.files import replacing
     from ebbnet.formats.networks import format_of
-    from ebbnet.model.names import fold
     from ebbnet.proposal import find_field, propose
     from ebbnetd.offline.deriving import derive
+    from ebbnetd.offline.drafting import settings_text
     from ebbnetd.offline.sources import check_outputs
     from ebbnetd.protocol.topics import check_model_name
 
@@ -80,28 +65,17 @@ def init(
     for path in (out, config):
         if path.exists() and not force:
             raise InvalidSetting(f"{path} exists; add --force to replace it, or choose with --out")
-    is_target = (lambda field: fold(field) == fold(str(target))) if target else None
-    with open_cases(cases, encoding, is_target) as file, closing(reading(file)) as batches:
-        fields, faults = first_fields(batches, rows, also=("_time", "_key"))
-    for line, reason in faults[:MOST_SHOWN]:
-        say(f"skipped line {line}: {reason}")
-    if len(faults) > MOST_SHOWN:
-        say(f"skipped {len(faults):,} lines in all")
-    ours = {name: fields.pop(name) for name in ("_time", "_key") if name in fields}
-    if not any(fields.values()):
-        raise InvalidCase(f"{file.name} has no cases to propose a network from")
+    fields, marks = _read(cases, encoding, target, rows)
     lagged = [find_field(field, list(fields)) for field in previous or ()]
     target = target and find_field(target, list(fields))
     ignored = [find_field(field, list(fields)) for field in ignore or ()]
-    columns, assembly = derive(fields | ours, target, lagged, derived)
+    columns, assembly = derive(fields | marks, target, lagged, derived)
     ignored += [assembly["time"]] if assembly.get("time") in fields else []
     proposal = propose(fields | columns, target, bins, ignored, assembly.get("previous"))
     proposal.network.name = name
     save(proposal.network, out)
     with replacing(config) as settings:
-        settings.write(
-            (_settings(proposal, name, out) + _assembly(proposal, name, assembly)).encode()
-        )
+        settings.write(settings_text(proposal, out, assembly).encode())
     _show(proposal, max(map(len, fields.values())), out, config)
 
 
@@ -109,26 +83,26 @@ def _model_name(path: Path) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", path.name.partition(".")[0]).strip("-")[:100] or "model"
 
 
-def _settings(proposal: "Proposal", name: str, network: Path) -> str:
-    variable = _toml(proposal.network.variables[0])
-    targets = _toml(proposal.target) if proposal.target else ""
-    return SETTINGS.format(
-        name=name, network=_toml(network.name), targets=targets, variable=variable
-    )
+def _read(
+    cases: Path, encoding: str, target: str | None, rows: int
+) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """The values of each field: those that may become variables, and the cases' times and keys."""
+    from ebbnet import InvalidCase
+    from ebbnet.formats.cases import open_cases
+    from ebbnet.formats.cases.fields import first_fields
+    from ebbnet.model.names import fold
 
-
-def _assembly(proposal: "Proposal", name: str, assembly: dict[str, Any]) -> str:
-    """Only for the variables that the network came to have."""
-    kept = set(proposal.network.variables)
-    dials = [key for key in ("hour", "weekday") if assembly.get(key) in kept]
-    lines = [f"{key} = {_toml(assembly[key])}" for key in ["time"] * bool(dials) + dials]
-    for variable, of in assembly.get("previous", {}).items():
-        lines += [f"previous.{_toml(variable)} = {_toml(of)}"] * ({variable, of} <= kept)
-    return "\n".join(["", f"[models.{name}.assembly]", *lines, ""]) if lines else ""
-
-
-def _toml(text: str) -> str:
-    return '"{}"'.format(re.sub(r'["\\\x00-\x1f\x7f]', lambda m: f"\\u{ord(m[0]):04x}", text))
+    is_target = (lambda field: fold(field) == fold(target)) if target else None
+    with open_cases(cases, encoding, is_target) as file, closing(reading(file)) as batches:
+        fields, faults = first_fields(batches, rows, also=MARKS)
+    for line, reason in faults[:MOST_SHOWN]:
+        say(f"skipped line {line}: {reason}")
+    if len(faults) > MOST_SHOWN:
+        say(f"skipped {len(faults):,} lines in all")
+    marks = {name: fields.pop(name) for name in MARKS if name in fields}
+    if not any(fields.values()):
+        raise InvalidCase(f"{file.name} has no cases to propose a network from")
+    return fields, marks
 
 
 def _show(proposal: "Proposal", cases: int, out: Path, config: Path) -> None:

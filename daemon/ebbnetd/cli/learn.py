@@ -1,8 +1,7 @@
 """`ebbnet learn`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from itertools import count
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,7 +16,7 @@ from ebbnetd.cli.showing import show_json, show_rows
 if TYPE_CHECKING:
     from ebbnetd.offline.coding import Rejection
     from ebbnetd.offline.lesson import Lesson
-    from ebbnetd.settings import ModelSettings
+    from ebbnetd.protocol.replies import Prediction
 
 MOST_SHOWN = 10
 
@@ -62,6 +61,8 @@ def learn(
     from ebbnet.formats.cases import open_cases
     from ebbnet.formats.networks import format_of
     from ebbnetd.assembly.checks import check_assembly, rules_for
+    from ebbnetd.assembly.predictions import Predictor
+    from ebbnetd.assembly.settings import Predictions
     from ebbnetd.offline.coding import FileCoder
     from ebbnetd.offline.lesson import Lesson
     from ebbnetd.offline.sources import check_outputs, settings_in
@@ -70,68 +71,53 @@ def learn(
     if len(networks) > 1 or not (networks or config):
         raise InvalidSetting("give a network and one file of cases: ebbnet learn NETWORK CASES")
     settings = settings_in(*networks, config=config, name=name)
-    model, flags = (
-        settings.model(),
-        {"mode": mode, "ess": ess, "mss": mss, "targets": target or None},
-    )
+    model = settings.model()
     check_outputs([out, rejects, predictions], inputs=[cases])
     check_outputs([rejects, predictions], inputs=[*files, model.network, config or cases])
     if out:
         format_of(out)
+    flags = {"mode": mode, "ess": ess, "mss": mss, "targets": target or None}
     learning = model.learning | {key: value for key, value in flags.items() if value is not None}
-    network = model.load()
+    network, wanted = model.load(), model.predictions or Predictions()
+    predictor = Predictor(model.name, network, wanted) if predictions else None
     rivals = compare.replace(",", " ").split()
-    lesson = Lesson(network, learning, rivals, rules_for(model, network, settings))
+    lesson = Lesson(network, learning, rivals, rules_for(model, network, settings), predictor)
     check_assembly(model, network, lesson.learner.settings["targets"])
     coder, find = FileCoder(network.vocabulary, model, settings.limits), network.vocabulary.variable
     with (
         open_cases(cases, encoding, lambda field: find(field) is not None) as file,
         closing(reading(file)) as batches,
-        _rejecting(rejects) as on_reject,
-        _predicting(lesson, model, predictions) if predictions else nullcontext(),
     ):
-        lesson.run(map(coder.code, batches), on_reject)
+        _write(lesson.run(map(coder.code, batches)), rejects, predictions)
     _show_doubts(lesson, list(coder.other_fields))
     if not lesson.counts["learned"]:
         raise InvalidCase(f"{file.name} has no case that could be learned, so nothing is saved")
     if out:
         save(lesson.learner.snapshot(), out)
-    report = _report(lesson)
-    show_json(report) if as_json else _show(report, out)
+    show_json(lesson.report()) if as_json else _show(lesson.report(), out)
 
 
-@contextmanager
-def _predicting(lesson: "Lesson", model: "ModelSettings", path: Path) -> Iterator[None]:
-    import msgspec
-
-    from ebbnet.formats.files import replacing
-    from ebbnetd.assembly.predictions import Predictor
-    from ebbnetd.assembly.settings import Predictions
-
-    wanted = model.predictions or Predictions()
-    lesson.predictor = Predictor(model.name, lesson.learner.network, wanted)
-    with replacing(path) as file:
-        lesson.on_prediction = lambda one: file.write(msgspec.json.encode(one) + b"\n")
-        yield
-
-
-@contextmanager
-def _rejecting(path: Path | None) -> Iterator[Callable[["Rejection"], None]]:
-    import msgspec
+def _write(
+    notices: Iterable["Rejection | Prediction"], rejects: Path | None, predictions: Path | None
+) -> None:
+    """Each kind to its file, if it has one. The first rejects are shown too."""
+    from msgspec.json import encode
 
     from ebbnet.formats.files import replacing
+    from ebbnetd.offline.coding import Rejection
 
-    def reject(rejection: "Rejection") -> None:
-        if file:
-            file.write(msgspec.json.encode(rejection._asdict()) + b"\n")
-        if (number := next(numbers)) < MOST_SHOWN:
-            say(f"rejected line {rejection.line}: {rejection.reason}")
-        elif number == MOST_SHOWN:
-            say(f"more are rejected; see {path or 'them all with --rejects FILE'}")
-
-    numbers = count()
-    with replacing(path) if path else nullcontext() as file:
-        yield reject
+    with ExitStack() as stack:
+        files = {p: stack.enter_context(replacing(p)) for p in (rejects, predictions) if p}
+        rejected = 0
+        for notice in notices:
+            if isinstance(notice, Rejection):
+                rejected += 1
+                if rejected <= MOST_SHOWN:
+                    say(f"rejected line {notice.line}: {notice.reason}")
+                elif rejected == MOST_SHOWN + 1:
+                    say(f"more are rejected; see {rejects or 'them all with --rejects FILE'}")
+            if path := rejects if isinstance(notice, Rejection) else predictions:
+                files[path].write(encode(notice) + b"\n")
 
 
 def _show_doubts(lesson: "Lesson", other_fields: list[str]) -> None:
@@ -150,23 +136,6 @@ def _show_doubts(lesson: "Lesson", other_fields: list[str]) -> None:
         say(f"{approximate:,} cases were too costly to propagate exactly, and were approximated")
     if lesson.counts["learned"] and (uninformed := lesson.learner.uninformed()):
         say(f"the cases say nothing about the tables of {listing(uninformed)}")
-
-
-def _report(lesson: "Lesson") -> dict[str, Any]:
-    memories = [
-        {"memory": memory, **learner.scores().as_dict()}
-        for memory, learner in lesson.learners.items()
-    ]
-    alarms = [alarm._asdict() for alarm in lesson.learner.alarms]
-    count = lesson.learner.alarm_count
-    assembly = {"open": lesson.assembler.joiner.open, **+lesson.assembler.counts}
-    return {
-        **lesson.counts,
-        "assembly": assembly,
-        "memories": memories,
-        "alarm_count": count,
-        "alarms": alarms,
-    }
 
 
 def _show(report: dict[str, Any], out: Path | None) -> None:

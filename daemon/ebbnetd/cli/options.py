@@ -30,6 +30,18 @@ Broker = Annotated[
         help="mqtt://host:port or kafka://host:port[,host:port]. Default: the embedded broker.",
     ),
 ]
+State = Annotated[
+    Path | None,
+    Option("--state", metavar="DIR", help="The model's state folder; its daemon may be stopped."),
+]
+Key = Annotated[str | None, Option("--key", metavar="KEY", help="One key of a keyed model.")]
+Version = Annotated[
+    int | None,
+    Option("--version", metavar="N", help="A stored version. Default: the present one."),
+]
+Timeout = Annotated[
+    float, Option("--timeout", metavar="SECONDS", min=0, help="How long to bear a silent daemon.")
+]
 Mode = Annotated[
     str | None,
     Option("--mode", metavar="MODE", help="fading (the default), accumulating, fixed or auto."),

@@ -7,7 +7,7 @@ from typer import Argument, FileBinaryRead, Option, Typer
 
 from ebbnetd.cli import options
 from ebbnetd.cli.frame import say
-from ebbnetd.cli.reach import Key, Place, State, reach
+from ebbnetd.cli.reach import Place, placed, reach
 
 plot = Typer(help="Draw an entry over versions, or an answer over time.", no_args_is_help=True)
 
@@ -15,7 +15,9 @@ Picture = Annotated[Path, Option("--out", metavar="FILE", help="A .png, .svg or 
 
 
 @plot.command()
+@placed
 def entry(
+    place: Place,
     variable: Annotated[
         str, Argument(metavar="VARIABLE[=STATE]", help="Without a state, each of its states.")
     ],
@@ -23,17 +25,13 @@ def entry(
         list[str] | None, Option(metavar="PARENT=STATE", help="The row; one for each parent.")
     ] = None,
     out: Picture = Path("entry.png"),
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    key: Key = None,
+    key: options.Key = None,
 ) -> None:
     """Draw a table's entry over the stored versions, with its 95% band."""
     from ebbnetd.plots.drawing import picture
     from ebbnetd.plots.entry import draw_entry, read_entry
 
-    with picture(out) as axes, reach(Place(name, broker, config, state)) as ask:
+    with picture(out) as axes, reach(place) as ask:
         draw_entry(axes, read_entry(ask, variable, given or [], key))
     say(f"wrote {out}")
 
@@ -42,7 +40,7 @@ def entry(
 def answer(
     answers: Annotated[
         FileBinaryRead,
-        Argument(metavar="[FILE]", help="What `ebbnet query --progress --json` printed."),
+        Argument(metavar="FILE", help="What `ebbnet query --progress --json` printed."),
     ] = "-",  # type: ignore[assignment]
     target: Annotated[
         str | None, Option(metavar="VARIABLE", help="Default: the answer's first.")

@@ -9,7 +9,8 @@ from typer import Option
 
 from ebbnetd.cli import options
 from ebbnetd.cli.frame import say
-from ebbnetd.cli.target import Key, Timeout, client_for
+from ebbnetd.cli.progress import reading
+from ebbnetd.cli.target import client_for
 
 if TYPE_CHECKING:
     from ebbnetd.client import Tally
@@ -20,14 +21,14 @@ def publish(
     name: options.Name = None,
     broker: options.Broker = None,
     config: options.Config = None,
-    key: Key = None,
+    key: options.Key = None,
     key_column: Annotated[
         str | None, Option(metavar="COLUMN", help="Take each case's key from this column.")
     ] = None,
     wait: Annotated[
         bool, Option(help="Keep pace with the daemon, and account for every case.")
     ] = True,
-    timeout: Timeout = 30,
+    timeout: options.Timeout = 30,
     encoding: options.Encoding = "utf-8",
     as_json: options.AsJson = False,
 ) -> None:
@@ -35,7 +36,6 @@ def publish(
 
     Exits with 0 once the daemon has said what became of every case, unless it rejected them all.
     """
-    from ebbnetd.cli.progress import reading
     from ebbnetd.client.files import FilePublisher
 
     if key is not None and key_column is not None:

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from ebbnetd.cli import options
 from ebbnetd.cli.frame import printable, say
-from ebbnetd.cli.target import Key, Timeout, client_for
+from ebbnetd.cli.target import client_for
 
 if TYPE_CHECKING:
     from ebbnetd.client import Client
@@ -25,7 +25,7 @@ BAR_WIDTH = 24
 def query(
     targets: Annotated[
         list[str] | None,
-        Argument(metavar="[TARGET]...", help="Variables. Default: all that are not given."),
+        Argument(metavar="TARGET", help="Variables. Default: all that are not given."),
     ] = None,
     given: Annotated[
         list[str] | None,
@@ -52,9 +52,9 @@ def query(
     name: options.Name = None,
     broker: options.Broker = None,
     config: options.Config = None,
-    key: Key = None,
+    key: options.Key = None,
     version: Annotated[int | None, Option(metavar="N", help="Ask a stored version.")] = None,
-    timeout: Timeout = 10,
+    timeout: options.Timeout = 10,
     as_json: options.AsJson = False,
 ) -> None:
     """Show the probabilities of some variables, given others."""
@@ -67,18 +67,17 @@ def query(
         "credible": credible,
     }
     show = _show_json if as_json else _show_table
-    if network is None:
-        question |= {"key": key, "version": version}
-        with _hinting(targets or [], given or []):
-            _ask_daemon(client_for(name, broker, config, timeout), question, progress, show)
-    elif (name, broker, config, key, version) == (None,) * 5:
-        with _hinting(targets or [], given or []):
-            _ask_file(network, question, progress, show)
-    else:
+    if network and (name, broker, config, key, version) != (None,) * 5:
         raise typer.BadParameter(
             "it asks a file, so leave out --name, --broker, --config, --key and --version",
             param_hint="--network",
         )
+    with _hinting(targets or [], given or []):
+        if network:
+            _ask_file(network, question, progress, show)
+        else:
+            question |= {"key": key, "version": version}
+            _ask_daemon(client_for(name, broker, config, timeout), question, progress, show)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """Sending a control request to a model, whether its daemon is running or stopped."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from typer import Option
-
+from ebbnetd.cli import options
 from ebbnetd.cli.frame import say
 from ebbnetd.cli.target import client_for
 
@@ -15,25 +16,35 @@ if TYPE_CHECKING:
 
 Ask = Callable[..., dict[str, Any]]
 
-State = Annotated[
-    Path | None,
-    Option("--state", metavar="DIR", help="The model's state folder; its daemon may be stopped."),
-]
-Key = Annotated[str | None, Option("--key", metavar="KEY", help="One key of a keyed model.")]
-Version = Annotated[
-    int | None,
-    Option("--version", metavar="N", help="A stored version. Default: the present one."),
-]
-
 # Once a daemon has shown that it is there, relearning a whole journal may take this long.
 PATIENCE_SECONDS = 3600
 
 
 class Place(NamedTuple):
-    name: str | None
-    broker: str | None
-    config: Path | None
-    state: Path | None
+    """The options that say where a model is."""
+
+    name: options.Name = None
+    broker: options.Broker = None
+    config: options.Config = None
+    state: options.State = None
+
+    def ask(self, op: str, **fields: Any) -> dict[str, Any]:
+        with reach(self) as ask:
+            return ask(op, **fields)
+
+
+def placed(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer the options of a `Place`, in place of the command's first parameter."""
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(Place(*map(given.pop, Place._fields)), **given)
+
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [*own, *inspect.signature(Place).parameters.values()]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    return run
 
 
 @contextmanager

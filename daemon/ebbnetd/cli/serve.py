@@ -1,5 +1,6 @@
 """`ebbnet serve`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from ebbnetd.cli import options
 
 def serve(
     network: Annotated[
-        Path | None, Argument(metavar="[NETWORK]", help="A network or settings file.")
+        Path | None, Argument(metavar="NETWORK", help="A network or settings file.")
     ] = None,
     config: options.Config = None,
     name: options.Name = None,
@@ -65,4 +66,5 @@ def serve(
         ess=ess,
         mss=mss,
     )
+    gc.set_threshold(700)  # as Python sets it: the rarer a collection, the longer a query waits
     run(settings, carry_over)

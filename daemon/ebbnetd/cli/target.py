@@ -1,17 +1,10 @@
 """Which running model a command means."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ebbnetd.client import Client
-
-Key = Annotated[str | None, Option("--key", metavar="KEY", help="Which copy of a keyed model.")]
-Timeout = Annotated[
-    float, Option("--timeout", metavar="SECONDS", min=0, help="How long to bear a silent daemon.")
-]
 
 
 def client_for(

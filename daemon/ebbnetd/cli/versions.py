@@ -9,20 +9,14 @@ from typer import Argument, Option, echo
 
 from ebbnetd.cli import options
 from ebbnetd.cli.frame import say
-from ebbnetd.cli.reach import Key, Place, State, Version, reach
+from ebbnetd.cli.reach import Place, placed, reach
 from ebbnetd.cli.showing import show_json, show_rows
 
 
-def versions(
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    as_json: options.AsJson = False,
-) -> None:
+@placed
+def versions(place: Place, as_json: options.AsJson = False) -> None:
     """List a model's stored versions."""
-    with reach(Place(name, broker, config, state)) as ask:
-        reply = ask("versions")
+    reply = place.ask("versions")
     if as_json:
         return show_json(reply)
     heading = ("version", "cases", "time", "pinned", "reason", "note")
@@ -31,37 +25,31 @@ def versions(
     show_rows([heading, *([stored[field] for field in heading] for stored in reply["versions"])])
 
 
+@placed
 def snapshot(
-    version: Version = None,
+    place: Place,
+    version: options.Version = None,
     note: Annotated[
         str | None, Option("--note", metavar="TEXT", help="Shown by `versions`.")
     ] = None,
     pin: Annotated[bool, Option("--pin/--unpin", help="A pinned version is never dropped.")] = True,
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
 ) -> None:
     """Store and pin the present version, or pin or unpin a stored one."""
-    with reach(Place(name, broker, config, state)) as ask:
-        reply = ask("snapshot", version=version, note=note, pin=pin)
+    reply = place.ask("snapshot", version=version, note=note, pin=pin)
     echo(f"version {reply['version']} is stored and {'pinned' if pin else 'not pinned'}")
 
 
+@placed
 def diff(
+    place: Place,
     old: Annotated[int, Argument(metavar="OLD", help="A stored version.")],
-    new: Annotated[int | None, Argument(metavar="[NEW]", help="Default: the present one.")] = None,
+    new: Annotated[int | None, Argument(metavar="NEW", help="Default: the present one.")] = None,
     limit: Annotated[int, Option("--limit", metavar="ROWS", help="How many to show.")] = 20,
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    key: Key = None,
+    key: options.Key = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show which rows moved between two versions, furthest first."""
-    with reach(Place(name, broker, config, state)) as ask:
-        reply = ask("diff", old=old, new=new, limit=limit, key=key)
+    reply = place.ask("diff", old=old, new=new, limit=limit, key=key)
     if as_json:
         return show_json(reply)
     echo(
@@ -73,18 +61,16 @@ def diff(
         show_rows([heading, *([row[field] for field in heading] for row in reply["rows"])])
 
 
+@placed
 def export(
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help="The same as --out.")] = None,
+    place: Place,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="The same as --out.")] = None,
     out: Annotated[
         Path | None,
         Option("--out", metavar="FILE", help="Its suffix gives the format. Default: print NET."),
     ] = None,
-    version: Version = None,
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    key: Key = None,
+    version: options.Version = None,
+    key: options.Key = None,
 ) -> None:
     """Write a version's network, in full precision."""
     from ebbnet.formats.files import replacing
@@ -92,7 +78,7 @@ def export(
 
     out = out or file
     wanted = {"format": format_of(out) if out else "net", "key": key}
-    with reach(Place(name, broker, config, state)) as ask:
+    with reach(place) as ask:
         parts = [ask("export", version=version, **wanted)]
         while (last := parts[-1])["next"]:
             parts.append(ask("export", version=last["version"], offset=last["next"], **wanted))
@@ -104,18 +90,16 @@ def export(
     say(f"wrote version {last['version']}, with {last['cases']} cases, to {out}")
 
 
+@placed
 def rollback(
-    to: Annotated[int | None, Argument(metavar="[VERSION]", help="A stored version.")] = None,
+    place: Place,
+    to: Annotated[int | None, Argument(metavar="VERSION", help="A stored version.")] = None,
     version: Annotated[int | None, Option("--version", "--to", hidden=True)] = None,
     without: Annotated[
         str | None,
         Option("--without", metavar="FIRST-LAST", help="Relearn without these versions' cases."),
     ] = None,
-    name: options.Name = None,
-    broker: options.Broker = None,
-    config: options.Config = None,
-    state: State = None,
-    key: Key = None,
+    key: options.Key = None,
 ) -> None:
     """Take back all cases since VERSION, or only a range."""
     from ebbnet.errors import InvalidSetting
@@ -125,8 +109,7 @@ def rollback(
     if not span and (without or version is None):
         raise InvalidSetting("give a version to go back to, or a range such as --without 120-480")
     ends = span and [int(end) for end in span.groups()]
-    with reach(Place(name, broker, config, state)) as ask:
-        reply = ask("rollback", version=version, without=ends, key=key)
+    reply = place.ask("rollback", version=version, without=ends, key=key)
     echo(
         f"version {reply['version']} has {reply['cases']} cases; "
         f"to undo this, roll back to {reply['version'] - 1}"

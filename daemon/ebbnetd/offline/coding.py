@@ -24,7 +24,7 @@ from ebbnetd.settings import ModelSettings
 from ebbnetd.store.journal import CaseBatch
 
 
-class Rejection(NamedTuple):
+class Rejection(msgspec.Struct):
     line: int
     code: str
     reason: str

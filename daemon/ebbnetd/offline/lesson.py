@@ -1,9 +1,10 @@
 """Learning a file of cases as the daemon would learn their stream, under one memory or several."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,8 +25,10 @@ from ebbnetd.offline.coding import Coded, Rejection
 from ebbnetd.protocol.replies import Prediction
 from ebbnetd.store.journal import CaseBatch
 
+Notices: TypeAlias = list[Rejection | Prediction]
 
-def with_memory(settings: Mapping[str, Any], memory: str) -> dict[str, Any]:
+
+def _with_memory(settings: Mapping[str, Any], memory: str) -> dict[str, Any]:
     """The settings under a mode's name, or fading with a number as the maximal sample size."""
     try:
         return {**settings, "mode": "fading", "mss": float(memory)}
@@ -37,10 +40,15 @@ class Lesson:
     """The first of `learners` is the one that the settings describe; the others are its rivals."""
 
     def __init__(
-        self, network: Network, settings: Mapping[str, Any], rivals: Iterable[str], rules: Rules
+        self,
+        network: Network,
+        settings: Mapping[str, Any],
+        rivals: Iterable[str],
+        rules: Rules,
+        predictor: Predictor | None,
     ) -> None:
         self.learners = {_describe(settings): Learner(network, **settings)}
-        for rival in (with_memory(settings, memory) for memory in rivals):
+        for rival in (_with_memory(settings, memory) for memory in rivals):
             try:
                 self.learners.setdefault(_describe(rival), Learner(network, **rival))
             except InvalidSetting as error:
@@ -49,8 +57,7 @@ class Lesson:
         self.counts = Counter(learned=0, duplicate=0, rejected=0)
         self.unnamed_values: Counter[str] = Counter()
         self.assembler, self.warnings = Assembler(rules), list[str]()
-        self.predictor: Predictor | None = None
-        self.on_prediction: Callable[[Prediction], object] = print
+        self._predictor = predictor
         self._ids, self._piles = RecentIds(rules.most_closed), Piles(network)
         self._records = self._last_line = 0
         self._catch_alls = [
@@ -59,48 +66,61 @@ class Lesson:
             if OTHER in node.states
         ]
 
-    def run(self, batches: Iterable[Coded], on_reject: Callable[[Rejection], object]) -> None:
+    def run(self, batches: Iterable[Coded]) -> Iterator[Rejection | Prediction]:
         """Each batch is learned on a second thread while the next is read."""
         with ThreadPoolExecutor(1) as thread:
-            learning: Future[list[Rejection]] = thread.submit(list)
+            learning = thread.submit(Notices)
             for coded in batches:
                 done, learning = learning, thread.submit(self._take, coded)
-                for rejection in done.result():
-                    on_reject(rejection)
-            for rejection in learning.result():
-                on_reject(rejection)
+                yield from done.result()
+            yield from learning.result()
         for out in self.assembler.ending():
-            for rejection in self._tally(self._stage().learn(out), np.array([self._last_line])):
-                on_reject(rejection)
+            taken = self._stage().learn(out)
+            yield from self._tally(taken, np.array([self._last_line]))
+            yield from taken.predictions
 
-    def _take(self, coded: Coded) -> list[Rejection]:
-        if self.predictor or concerns(self.assembler, coded.batch):
-            rejections = self._tally(self._stage().take(coded.batch, ticking=True), coded.lines)
+    def report(self) -> dict[str, Any]:
+        scores = ((memory, learner.scores()) for memory, learner in self.learners.items())
+        return {
+            **self.counts,
+            "assembly": {"open": self.assembler.joiner.open, **+self.assembler.counts},
+            "memories": [{"memory": memory, **own.as_dict()} for memory, own in scores],
+            "alarm_count": self.learner.alarm_count,
+            "alarms": [alarm._asdict() for alarm in self.learner.alarms],
+        }
+
+    def _take(self, coded: Coded) -> Notices:
+        if self._predictor or concerns(self.assembler, coded.batch):
+            taken = self._stage().take(coded.batch, ticking=True)
+            rejections, predictions = self._tally(taken, coded.lines), taken.predictions
         else:
-            duplicate, impossible = learn_once(coded.batch, self._ids, self._learn)
-            rejections = [self._impossible(coded, at) for at in np.flatnonzero(impossible).tolist()]
-            self.counts.update(
-                learned=int((~duplicate & ~impossible).sum()),
-                duplicate=int(duplicate.sum()),
-                rejected=len(rejections),
-            )
+            rejections, predictions = self._take_whole(coded), []
         self.counts.update(rejected=len(coded.rejections))
         self._records += len(coded.lines)
         self._last_line = int(coded.lines.max(initial=self._last_line))
-        return sorted(coded.rejections + rejections, key=lambda rejection: rejection.line)
+        return [*sorted(coded.rejections + rejections, key=attrgetter("line")), *predictions]
+
+    def _take_whole(self, coded: Coded) -> list[Rejection]:
+        duplicate, impossible = learn_once(coded.batch, self._ids, self._learn)
+        self.counts.update(
+            learned=int((~duplicate & ~impossible).sum()),
+            duplicate=int(duplicate.sum()),
+            rejected=int(impossible.sum()),
+        )
+        return [self._impossible(coded, at) for at in np.flatnonzero(impossible).tolist()]
 
     def _stage(self) -> Stage:
         learners = list(map(Learners, self.learners.values()))
-        return Stage(self.assembler, learners, self._ids, self.predictor)
+        return Stage(self.assembler, learners, self._ids, self._predictor)
 
     def _tally(self, taken: Taken, lines: Ints) -> list[Rejection]:
         """A case that expires is rejected at the line that made it do so."""
-        counts = len(taken.learned), taken.duplicates, len(taken.refusals)
-        self.counts.update(dict(zip(("learned", "duplicate", "rejected"), counts, strict=True)))
+        self.counts.update(
+            learned=len(taken.learned), duplicate=taken.duplicates, rejected=len(taken.refusals)
+        )
         self._watch(taken.cases)
         for prediction in taken.predictions:
             prediction.version += self._records + 1
-            self.on_prediction(prediction)
         return [
             Rejection(
                 int(lines[step.at]), error.code, str(error), named(step, self.learner.network)
