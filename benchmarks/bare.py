@@ -4,6 +4,7 @@ python -m benchmarks.bare URL FROM_TOPIC TO_TOPIC     runs the echo
 """
 
 import asyncio
+import json
 import socket
 import sys
 import time
@@ -37,13 +38,13 @@ async def subscribe(url, topic):
             await client.subscribe(topic, qos=1)
 
 
-async def unpack(url, topic):
+async def unpack(url, topic, as_json=False):
     """The seconds from the marker `first` to the marker `last`."""
-    marks = {}
+    marks, read = {}, json.loads if as_json else msgpack.unpackb
     if url.startswith("mqtt"):
         async with mqtt_client(url, session=topic) as client:
             async for message in client.messages:
-                if "_receipt" in (case := msgpack.unpackb(message.payload)):
+                if "_receipt" in (case := read(message.payload)):
                     marks[case["_receipt"]] = time.perf_counter()
                     if "last" in marks:
                         break
@@ -53,7 +54,7 @@ async def unpack(url, topic):
             while "last" not in marks:
                 for records in (await consumer.getmany(timeout_ms=100, max_records=1000)).values():
                     for record in records:
-                        if "_receipt" in (case := msgpack.unpackb(record.value)):
+                        if "_receipt" in (case := read(record.value)):
                             marks[case["_receipt"]] = time.perf_counter()
     return marks["last"] - marks["first"]
 

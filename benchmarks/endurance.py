@@ -10,7 +10,7 @@ import itertools
 import sys
 import tempfile
 
-from benchmarks.served import Replies, Served, batches, marker
+from benchmarks.served import Replies, Served, Stream, marker
 from benchmarks.support import network_path
 from ebbnetd.protocol.topics import Topics
 from ebbnetd.transports import Broker, Message, connect
@@ -18,7 +18,7 @@ from tests.brokers.servers import Mosquitto
 
 TOPICS = Topics.of("alarm", "/")
 # Changing the ids in ready messages leaves the cores to the daemon.
-ROUND, ROUNDS = list(batches(50, "RRRRRRRR")), itertools.count()
+ROUND, ROUNDS = list(Stream(50_000, ids="RRRRRRRR").batches()), itertools.count()
 SETTINGS = """
 broker.url = "{url}"
 retention = {{journal_mb = 100, version_seconds = 1, versions = 20}}

@@ -12,7 +12,7 @@ import sys
 import tempfile
 
 import ebbnet
-from benchmarks.served import alarm_cases
+from benchmarks.served import sampled_cases
 from benchmarks.support import load, network_path
 from ebbnetd.client import Client
 from tests.brokers.clinic import assert_serves
@@ -64,7 +64,7 @@ async def main(kind, seed=0, kills=50):
     trial, broker, keys = (together, "kafka", KEYS) if kind == "fleet" else (alone, kind, [None])
     with tempfile.TemporaryDirectory() as folder, SERVERS[broker](folder) as server:
         client = Client("alarm", server.url, timeout=60)
-        cases = alarm_cases(5003, seed=1)
+        cases = sampled_cases(5003, seed=1)
         sent = Load(server.url, client.topics.cases, cases, CASES_A_SECOND, keys=keys)
         status = await trial(server, client, sent, int(seed), int(kills))
     count = len(sent.sent) + len(keys)

@@ -1,18 +1,21 @@
 """What the daemon's benchmarks share: a daemon in a child process, and messages to send it."""
 
 import asyncio
+import itertools
 import json
 import subprocess
 import sys
 import time
 import urllib.request
+from collections.abc import Callable
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 import ebbnet
-from benchmarks.support import load, network_path
+from benchmarks.support import load
 from ebbnetd.protocol.encoding import decode
 
 pack = msgspec.msgpack.encode
@@ -46,16 +49,13 @@ class Served:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
+    def page(self, path):
+        with urllib.request.urlopen(self._address + path) as page:
+            return page.read().decode()
+
     def metric(self, name):
-        with urllib.request.urlopen(f"{self._address}/metrics") as page:
-            lines = page.read().decode().splitlines()
+        lines = self.page("/metrics").splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
-
-
-def serve_alarm(server, model, *flags):
-    state = server.folder / "state" / model
-    arguments = ("--name", model, "--broker", server.url, "--state", state, *flags)
-    return Served(network_path("alarm"), *arguments)
 
 
 @contextmanager
@@ -69,29 +69,45 @@ def child(*arguments):
             process.kill()
 
 
-def alarm_cases(count, seed):
-    """With 30% of the values missing."""
-    rows = load("alarm").sample(count, seed=seed, missing=0.3)
-    return list(load("alarm").vocabulary.decode(ebbnet.Cases(rows)))
+def sampled_cases(count, seed, network="alarm", missing=0.3):
+    rows = load(network).sample(count, seed=seed, missing=missing)
+    return list(load(network).vocabulary.decode(ebbnet.Cases(rows)))
 
 
-def singles(count, run):
-    cases = alarm_cases(5000, seed=2027)
-    return [pack(cases[n % 5000] | {"_id": f"{run}-{n}"}) for n in range(count)]
+class Stream(NamedTuple):
+    """`cases` cases, which repeat after 5,000 but for their ids."""
+
+    cases: int
+    network: str = "alarm"
+    missing: float = 0.3
+    ids: str | None = "a"  # how each begins
+    encode: Callable = pack
+
+    def singles(self):
+        return list(map(self.encode, self._cases()))
+
+    def batches(self):
+        """Of 1,000 cases, as columns and rows."""
+        names, cases = load(self.network).variables, self._sample()
+        rows = [list(map(case.get, names)) for case in cases]
+        for first in range(0, self.cases, 1000):
+            marked = [[*rows[n % len(rows)], self._id(n)] for n in range(first, first + 1000)]
+            yield self.encode({"_columns": [*names, "_id"], "_rows": marked})
+
+    def _sample(self):
+        return sampled_cases(5000, 2027, self.network, self.missing)
+
+    def _cases(self):
+        for number, case in zip(range(self.cases), itertools.cycle(self._sample())):
+            yield case | {"_id": self._id(number)} if self.ids else case
+
+    def _id(self, number):
+        return self.ids and f"{self.ids}-{number}"
 
 
-def batches(count, run):
-    """Of 1,000 cases, as columns and rows."""
-    names = load("alarm").variables
-    rows = [list(map(case.get, names)) for case in alarm_cases(5000, seed=2027)]
-    for first in range(0, 1000 * count, 1000):
-        marked = [[*rows[n % 5000], f"{run}-{n}"] for n in range(first, first + 1000)]
-        yield pack({"_columns": [*names, "_id"], "_rows": marked})
-
-
-def marker(name):
+def marker(name, encode=pack):
     """No cases. Its receipt comes when all that went before can be queried."""
-    return pack({"_cases": [], "_receipt": name})
+    return encode({"_cases": [], "_receipt": name})
 
 
 class Replies:

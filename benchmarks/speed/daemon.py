@@ -1,141 +1,214 @@
-"""The daemon on alarm through a real broker, beside a bare consumer, the library and an echo.
+"""The daemon through a real broker, beside a bare consumer, the library and an echo.
 
-python -m benchmarks.daemon mosquitto|kafka [singles|batches|keys|queries]...
+python -m benchmarks.speed daemon [kafka|mosquitto] [singles|batches|queries|keys|others|memory]...
 
-Messages wait at the broker before the daemon starts, so that no publisher competes for a core.
-The first tenth is not timed. `make brokers` fetches the brokers.
+Unless a line says otherwise: alarm, 30% missing, an id in each case, MessagePack. Messages wait at
+the broker before the daemon starts, so that no publisher competes for a core, and the first tenth
+is not timed. The parts `others` (other kinds of input) and `memory` (10,000 keys in mode auto, and
+while rolling back) run only when named.
 """
 
 import asyncio
 import itertools
-import sys
 import tempfile
 import time
+from contextlib import asynccontextmanager
+from functools import partial
 
+import msgspec
 import numpy as np
 
 import ebbnet
 from benchmarks import bare
-from benchmarks.served import Replies, batches, child, marker, pack, serve_alarm, singles
-from benchmarks.support import half_the_leaves, load, timed
+from benchmarks.served import Replies, Served, Stream, child, marker, pack
+from benchmarks.speed.table import Line, slowness
+from benchmarks.support import half_the_leaves, load, network_path, timed
 from ebbnetd.protocol.topics import Topics
 from ebbnetd.transports import Broker, Message, connect
 from tests.brokers.servers import SERVERS
 
-SINGLES = {"kafka": 250_000, "mosquitto": 50_000}
-BATCHES = 500
+BROKERS = {"kafka": "Kafka", "mosquitto": "MQTT"}
+USUAL_PARTS = ("singles", "batches", "queries", "keys")
+SINGLES = {"Kafka": Stream(400_000), "MQTT": Stream(50_000)}
+BATCHES = Stream(500_000)
+KEYS = [f"device-{number}" for number in range(10_000)]
+MOST_MEGABYTES = 1000
 
 
 class Trial:
-    """A new model, whose daemon has subscribed and stopped."""
+    """A new model on a broker."""
 
     numbers = itertools.count()
 
-    def __init__(self, server, transport, *flags):
-        self.server, self.transport, self.replies = server, transport, Replies()
-        model = f"trial{next(self.numbers)}"
-        self.topics = Topics.of(model, transport.separator)
-        self.serve = lambda: serve_alarm(server, model, *flags)
-        with self.serve():
-            pass
+    def __init__(self, server, transport, stream, *flags):
+        self.server, self.transport, self.stream = server, transport, stream
+        self.model, self.replies = f"trial{next(self.numbers)}", Replies()
+        self.topics = Topics.of(self.model, transport.separator)
+        place = ("--broker", server.url, "--state", server.folder / self.model)
+        self._arguments = (network_path(stream.network), "--name", self.model, *place, *flags)
+
+    @asynccontextmanager
+    async def serving(self):
+        """Starts the daemon on a thread, so that the first replies are timed as they come."""
+        daemon = await asyncio.to_thread(Served(*self._arguments).__enter__)
+        try:
+            yield daemon
+        finally:
+            daemon.__exit__()
 
     async def fill(self, payloads, keys=(None,)):
-        """Returns the share of the payloads that lies between the markers."""
-        payloads = list(payloads)
-        untimed = len(payloads) // 10
-        marked = [*payloads[:untimed], marker("first"), *payloads[untimed:], marker("last")]
+        if not self.server.is_kafka:
+            async with self.serving():  # MQTT keeps messages only for those who have subscribed
+                pass
+        await self.transport.create_topics(self.topics)
         await self.transport.listen([self.topics.replies], self.replies.deliver)
-        await self.transport.publish(list(map(self._message, marked, itertools.cycle(keys))))
-        return 1 - untimed / len(payloads)
+        payloads = list(payloads)
+        first, last = (marker(name, self.stream.encode) for name in ("first", "last"))
+        payloads.insert(len(payloads) // 10, first)
+        messages = map(self._message, [*payloads, last], itertools.cycle(keys))
+        await self.transport.publish(list(messages))
 
     def _message(self, payload, key):
         if key is None or self.server.is_kafka:
             return Message(self.topics.cases, payload, correlation=key and key.encode())
         return Message(f"{self.topics.cases}/{key}", payload)
 
-    async def seconds(self, cases):
-        daemon = await asyncio.to_thread(self.serve().__enter__)
-        try:
-            (first, _), (last, _) = await self.replies["first"], await self.replies["last"]
-            assert daemon.metric('ebbnet_cases_total{model="trial') == cases
-            assert daemon.metric("ebbnet_version_cases") == cases
-            self.megabytes = daemon.peak_megabytes()
-        finally:
-            daemon.__exit__()
-        return last - first
+    def rate(self, seconds):
+        return 0.9 * self.stream.cases / seconds
+
+    async def learned(self, daemon):
+        """Waits until all is learned, and returns the cases a second."""
+        (first, _), (last, _) = await self.replies["first"], await self.replies["last"]
+        assert daemon.metric("ebbnet_version_cases") == self.stream.cases
+        assert daemon.metric("ebbnet_approximate_cases") == 0
+        return self.rate(last - first)
+
+    async def ask(self, topic, **fields):
+        """The seconds until the reply."""
+        name, start = f"{topic}{time.time_ns()}", time.perf_counter()
+        self.transport.send(Message(topic, pack({"id": name, **fields})))
+        end, reply = await self.replies[name]
+        assert "error" not in reply, reply
+        return end - start
 
 
-def show(what, ours, peer, theirs):
-    print(f"{what:34} {ours:9,.0f} cases/s   {peer:16} {theirs:9,.0f}   {ours / theirs:.2f}x")
+def rates(work, ours, peer, theirs, at_least):
+    return Line(work, f"{ours:,.0f}/s", f"{peer} {theirs:,.0f}/s", ours / theirs, at_least)
 
 
-async def time_singles(name, server, transport):
-    trial = Trial(server, transport)
-    await bare.subscribe(server.url, trial.topics.cases)
-    timed_cases = SINGLES[name] * await trial.fill(singles(SINGLES[name], "a"))
-    theirs = timed_cases / await bare.unpack(server.url, trial.topics.cases)
-    show("one case a message", timed_cases / await trial.seconds(SINGLES[name]), "bare", theirs)
+def peak(work, daemon):
+    size = daemon.peak_megabytes()
+    limit = f"limit {MOST_MEGABYTES:,} MB"
+    return Line(work, f"{size:,.0f} MB", limit, size / MOST_MEGABYTES, at_most=1)
 
 
-async def time_batches(name, server, transport):
-    trial, rows = Trial(server, transport), load("alarm").sample(200_000, seed=2027, missing=0.3)
-    timed_cases = 1000 * BATCHES * await trial.fill(batches(BATCHES, "a"))
-    theirs = len(rows) / timed(ebbnet.Learner(load("alarm")).learn, rows)[0]
-    show("batches of 1,000", timed_cases / await trial.seconds(1000 * BATCHES), "library", theirs)
+async def singles(broker, new_trial, stream=None, kind=""):
+    trial = new_trial(stream or SINGLES[broker])
+    place = trial.server.url, trial.topics.cases
+    await bare.subscribe(*place)
+    await trial.fill(trial.stream.singles())
+    theirs = trial.rate(await bare.unpack(*place, as_json=trial.stream.encode is not pack))
+    async with trial.serving() as daemon:
+        ours = await trial.learned(daemon)
+    target = None if kind else {"Kafka": 0.6, "MQTT": 1}[broker]
+    yield rates(f"{broker}, one case a message{kind}", ours, "bare consumer", theirs, target)
 
 
-async def time_keys(name, server, transport):
-    rates = []
-    for count in (1, 10_000):
-        trial = Trial(server, transport, "--keyed")
-        keys = [f"device-{number}" for number in range(count)]
-        timed_cases = SINGLES[name] * await trial.fill(singles(SINGLES[name], "a"), keys)
-        rates.append(timed_cases / await trial.seconds(SINGLES[name]))
-    show(f"10,000 keys (peak {trial.megabytes:.0f} MB)", rates[1], "one key", rates[0])
+async def batches(broker, new_trial, stream=BATCHES, kind=""):
+    trial, network = new_trial(stream), load(stream.network)
+    await trial.fill(stream.batches())
+    rows = network.sample(stream.cases // 2, seed=2027, missing=stream.missing)
+    ebbnet.warm_up(network)
+    theirs = len(rows) / timed(ebbnet.Learner(network).learn, rows)[0]
+    async with trial.serving() as daemon:
+        ours = await trial.learned(daemon)
+    yield rates(f"{broker}, batches of 1,000{kind}", ours, "library", theirs, None if kind else 0.5)
 
 
-async def round_trips(trial, echo_topic, go_on):
-    """Milliseconds for queries and for echoes of them, taken in turn."""
-    times, evidence = ([], []), list(half_the_leaves(load("alarm"), 500, seed=1))
-    for number in itertools.takewhile(go_on, itertools.count()):
-        for topic, taken in zip((trial.topics.queries, echo_topic), times, strict=True):
-            name = f"{topic}{time.time_ns()}"
-            query = {"id": name, "targets": ["HYPOVOLEMIA"], "evidence": evidence[number % 500]}
-            start = time.perf_counter()
-            trial.transport.send(Message(topic, pack(query)))
-            end, reply = await trial.replies[name]
-            assert "error" not in reply, reply
-            taken.append(1000 * (end - start))
-    return [np.percentile(taken[10:], [50, 99]) for taken in times]
+async def others(broker, new_trial):
+    kinds = {
+        ", JSON": {"encode": msgspec.json.encode},
+        ", complete": {"missing": 0},
+        ", no ids": {"ids": None},
+    }
+    fewer = SINGLES[broker]._replace(cases=SINGLES[broker].cases // 2)
+    runs = [(singles, fewer._replace(**how), kind) for kind, how in kinds.items()]
+    runs += [(batches, BATCHES._replace(**how), kind) for kind, how in kinds.items()]
+    large = Stream(20_000, "pigs", missing=0), ", pigs, complete"
+    for part, stream, kind in [*runs, (singles, *large), (batches, *large)]:
+        async for line in part(broker, new_trial, stream, kind):
+            yield line
 
 
-async def time_queries(name, server, transport):
-    loads = {"batches": batches(BATCHES, "a"), "singles": singles(SINGLES[name], "a")}
-    for load_name, payloads in loads.items():
-        trial = Trial(server, transport)
-        echo = trial.topics.queries + "-echo"
-        await transport.create_topics([echo])
-        await trial.fill(payloads)
-        with child("benchmarks.bare", server.url, echo, trial.topics.replies), trial.serve():
-            last = trial.replies["last"]
-            busy = await round_trips(trial, echo, lambda _, last=last: not last.done())
-            await round_trips(trial, echo, lambda number: number < 300)
-            idle = await round_trips(trial, echo, lambda number: number < 1000)
-        for state, (ours, theirs) in {f"learning {load_name}": busy, "idle": idle}.items():
-            print(
-                f"query, {state:18} median {ours[0]:5.2f} ms, 99% {ours[1]:5.2f}   "
-                f"echo {theirs[0]:5.2f}, {theirs[1]:5.2f}   "
-                f"{ours[0] / theirs[0]:.1f}x, {ours[1] / theirs[1]:.1f}x"
-            )
+async def queries(broker, new_trial):
+    loads = {"batches": BATCHES, "singles": SINGLES[broker]}
+    for shape, stream in loads.items():
+        trial = new_trial(stream)
+        echo = f"{trial.topics.queries}-echo"
+        await trial.transport.create_topics([echo])
+        await trial.fill(getattr(stream, shape)())
+        with child("benchmarks.bare", trial.server.url, echo, trial.topics.replies):
+            async with trial.serving():
+                if shape == "batches":
+                    await trial.ask(trial.topics.control, op="pause")
+                    await round_trips(trial, echo, range(500))  # for Java's sake
+                    await trial.ask(trial.topics.control, op="resume")
+                last = trial.replies["last"]
+                states = {f"learning {shape}": (iter(last.done, True), 5)}
+                if shape == "singles":
+                    states["idle"] = (range(1500), 2)
+                for state, (turns, at_most) in states.items():
+                    times = await round_trips(trial, echo, turns)
+                    for name, (ours, theirs) in zip(("median", "99%"), times, strict=True):
+                        work = f"{broker}, query round trip, {state}, {name}"
+                        yield slowness(work, ours, "echo", theirs, at_most)
 
 
-async def main(name, *parts):
-    ebbnet.warm_up(load("alarm"))
-    with tempfile.TemporaryDirectory() as folder, SERVERS[name](folder) as server:
-        for part in parts or ("singles", "batches", "keys", "queries"):
-            async with connect(Broker(server.url)) as transport:
-                await globals()[f"time_{part}"](name, server, transport)
+async def round_trips(trial, echo_topic, turns):
+    """The median and the 99th percentile, of queries and of echoes of them, taken in turn."""
+    times, topics = [], (trial.topics.queries, echo_topic)
+    for _, evidence in zip(turns, itertools.cycle(half_the_leaves(load("alarm"), 500, seed=1))):
+        query = {"targets": ["HYPOVOLEMIA"], "evidence": evidence}
+        times.append([await trial.ask(topic, **query) for topic in topics])
+    return np.percentile(times[10:], [50, 99], axis=0)
 
 
-if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+async def keys(broker, new_trial):
+    speeds = []
+    for some in (KEYS[:1], KEYS):
+        trial = new_trial(SINGLES[broker], "--keyed")
+        await trial.fill(trial.stream.singles(), some)
+        async with trial.serving() as daemon:
+            speeds.append(await trial.learned(daemon))
+            memory = peak(f"{broker}, 10,000 keys, peak memory", daemon)
+    yield rates(f"{broker}, 10,000 keys", speeds[1], "one key", speeds[0], 0.5)
+    yield memory
+
+
+async def memory(broker, new_trial):
+    for mode in ("fading", "auto"):
+        trial = new_trial(Stream(50_000), "--keyed", "--mode", mode)
+        await trial.fill(trial.stream.singles(), KEYS)
+        async with trial.serving() as daemon:
+            await trial.learned(daemon)
+            await trial.ask(trial.topics.control, op="snapshot")
+            yield peak(f"{broker}, 10,000 keys, {mode}, peak memory", daemon)
+            await trial.ask(trial.topics.control, op="rollback", without=[1, 100])
+            await trial.ask(trial.topics.control, op="rollback", version=trial.stream.cases)
+            yield peak(f"{broker}, 10,000 keys, {mode}, with two rollbacks", daemon)
+
+
+PARTS = {part.__name__: part for part in (singles, batches, queries, keys, others, memory)}
+
+
+async def measure(part, broker, server):
+    async with connect(Broker(server.url)) as transport:
+        return [line async for line in part(broker, partial(Trial, server, transport))]
+
+
+def lines(*arguments):
+    parts = [PARTS[name] for name in arguments if name not in BROKERS]
+    for name in [name for name in arguments if name in BROKERS] or BROKERS:
+        with tempfile.TemporaryDirectory() as folder, SERVERS[name](folder) as server:
+            for part in parts or map(PARTS.get, USUAL_PARTS):
+                yield from asyncio.run(measure(part, BROKERS[name], server))
