@@ -7,7 +7,7 @@ by itself, and that one path decides what is rejected and why.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import compress, count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -25,6 +25,7 @@ from ebbnetd.protocol.ids import NO_ID as NO_ID
 from ebbnetd.protocol.ids import read_id, read_ids
 from ebbnetd.protocol.limits import MAX_BATCH_VALUES, Limits
 from ebbnetd.protocol.marks import CASE, CLOSE, OPEN, UNMARKED, Mark, Marker, is_open, read_key
+from ebbnetd.protocol.rows import RowReader
 from ebbnetd.protocol.shapes import ReceiptRequest, Table, receipt_request, unwrap
 
 # Few enough to stay in the processor's cache, and for no one step to keep a query waiting.
@@ -70,7 +71,7 @@ class _Draft:
     codes: list[Codes] = field(default_factory=list)
     ids: list[str] = field(default_factory=list)
     likelihoods: list[float] = field(default_factory=list)
-    structs: dict[int, msgspec.Struct] = field(default_factory=dict)
+    flat: dict[int, Any] = field(default_factory=dict)  # as the layout has read them
     singles: dict[int, Any] = field(default_factory=dict)
     marks: dict[int, Mark] = field(default_factory=dict)
     refusals: list[Refusal] = field(default_factory=list)
@@ -79,6 +80,7 @@ class _Draft:
 
 
 _PLACES = 2**32
+_ABSENT = (None, msgspec.UNSET)  # what the layout puts for a field that was never sent
 
 
 class CaseDecoder:
@@ -93,6 +95,7 @@ class CaseDecoder:
         self._most_bytes = limits.message_bytes
         self._most_cases = min(limits.batch_cases, MAX_BATCH_VALUES // self._width)
         self._layout = FlatLayout(vocabulary)
+        self._rows = RowReader(vocabulary)
         self._coder = ColumnCoder(vocabulary)
 
     def decode(
@@ -100,27 +103,45 @@ class CaseDecoder:
     ) -> Decoded:
         """Never raises on bad input. The messages numbered in `barred` are refused unread."""
         self._layout.refresh()
-        draft, decoders, most_bytes = _Draft(), self._layout.decoders, self._most_bytes
-        for source, payload in enumerate(payloads):
+        draft = _Draft()
+        for first in range(0, len(payloads), ROWS_AT_ONCE):
+            some = payloads[first : first + ROWS_AT_ONCE]
+            if barred or not self._read_if_all_flat(draft, first, some):
+                self._read_each(draft, first, some, barred or {})
+            self._code_flat(draft)
+        self._read_singles(draft)
+        return _finish(draft, self._width)
+
+    def _read_if_all_flat(self, draft: _Draft, first: int, payloads: Sequence[bytes]) -> bool:
+        """The usual stream, of one flat case a message in one encoding, with no loop in Python."""
+        if max(map(len, payloads)) > self._most_bytes:
+            return False
+        try:
+            cases = list(map(self._layout.decoders[encoding_of(payloads[0])], payloads))
+        except UNREADABLE:
+            return False
+        draft.flat.update(zip(count(first * _PLACES, _PLACES), cases))
+        return True
+
+    def _read_each(
+        self, draft: _Draft, first: int, payloads: Sequence[bytes], barred: dict[int, EbbnetError]
+    ) -> None:
+        decoders = self._layout.decoders
+        for source, payload in enumerate(payloads, first):
             try:
-                if barred and source in barred:
+                if source in barred:
                     raise barred[source]
-                check_size(payload, most_bytes, "message_bytes")
+                check_size(payload, self._most_bytes, "message_bytes")
                 try:
-                    draft.structs[source * _PLACES] = decoders[encoding_of(payload)](payload)
+                    draft.flat[source * _PLACES] = decoders[encoding_of(payload)](payload)
                 except UNREADABLE:
                     self._read_message(draft, source, payload)
             except EbbnetError as error:
                 draft.refusals.append(Refusal(source, error, payload, whole=True))
                 _note_receipt(draft, source, receipt_request(payload))
-            if len(draft.structs) >= ROWS_AT_ONCE:
-                self._read_structs(draft)
-        self._read_structs(draft)
-        self._read_singles(draft)
-        return _finish(draft, self._width)
 
     def _read_message(self, draft: _Draft, source: int, payload: bytes) -> None:
-        cases, receipt = unwrap(payload, self._most_cases)
+        cases, receipt = unwrap(payload, self._most_cases, self._rows.read)
         if isinstance(cases, Table):
             self._read_table(draft, source, cases)
         else:
@@ -134,20 +155,20 @@ class CaseDecoder:
                 draft.singles[place] = case
                 continue
             try:
-                draft.structs[place] = flat(case)
+                draft.flat[place] = flat(case)
             except UNREADABLE:
                 try:
                     draft.singles[place] = decode(bytes(case), encoding)
                 except EbbnetError as error:
                     draft.refusals.append(Refusal(source, error, bytes(case)))
-            if len(draft.structs) >= ROWS_AT_ONCE:
-                self._read_structs(draft)
+            if len(draft.flat) >= ROWS_AT_ONCE:
+                self._code_flat(draft)
 
-    def _read_structs(self, draft: _Draft) -> None:
-        if draft.structs:
-            rows = list(map(msgspec.structs.astuple, draft.structs.values()))
-            self._read_rows(draft, self._layout.fields, rows, list(draft.structs))
-            draft.structs.clear()
+    def _code_flat(self, draft: _Draft) -> None:
+        if draft.flat:
+            rows = list(map(self._layout.row, draft.flat.values()))
+            self._read_rows(draft, self._layout.fields, rows, list(draft.flat), _ABSENT)
+            draft.flat.clear()
 
     def _read_table(self, draft: _Draft, source: int, table: Table) -> None:
         (names, rows), first = table, source * _PLACES
@@ -155,8 +176,8 @@ class CaseDecoder:
             if uses > 1:
                 raise InvalidCase(f"_columns has {quote(name)} twice; send it once")
         places = list(range(first, first + len(rows)))
-        if set(map(type, rows)) - {list} or set(map(len, rows)) - {len(names)}:
-            fits = [type(row) is list and len(row) == len(names) for row in rows]
+        if set(map(type, rows)) - {list, tuple} or set(map(len, rows)) - {len(names)}:
+            fits = [type(row) in (list, tuple) and len(row) == len(names) for row in rows]
             error = InvalidCase(f"each of _rows is a list of {len(names)} values, one a column")
             misfits = (row for row, fit in zip(rows, fits, strict=True) if not fit)
             draft.refusals += [Refusal(source, error, row) for row in misfits]
@@ -166,7 +187,7 @@ class CaseDecoder:
             self._read_rows(draft, names, rows[some], places[some])
 
     def _read_rows(
-        self, draft: _Draft, names: list[str], rows: list[Any], places: list[int]
+        self, draft: _Draft, names: list[str], rows: list[Any], places: list[int], absent: Any = ()
     ) -> None:
         columns = dict(zip(names, zip(*rows, strict=True), strict=True))
         variables = {name: self._vocabulary.variable(name) for name in names}
@@ -180,7 +201,8 @@ class CaseDecoder:
             self._mark_rows(draft, {name: columns[name] for name in marking}, ids, places, sure)
         if not sure.all():
             for at in np.flatnonzero(~sure).tolist():
-                draft.singles[places[at]] = _as_case(names, rows[at])
+                fields = zip(names, rows[at], strict=True)
+                draft.singles[places[at]] = {n: value for n, value in fields if value not in absent}
             codes, ids, places = codes[sure], [*compress(ids, sure)], [*compress(places, sure)]
         for name in names:
             if variables[name] is None and not name.startswith("_") and name not in marking:
@@ -243,12 +265,6 @@ class CaseDecoder:
         draft.other_fields.update(map(str, others))
         self._layout.widen(case)
         return row, case_id
-
-
-def _as_case(names: list[str], row: Sequence[Any]) -> dict[str, Any]:
-    """A table's row is a list. A Struct's is a tuple, with defaults for what was never sent."""
-    absent = (None, msgspec.UNSET) if isinstance(row, tuple) else ()
-    return {name: value for name, value in zip(names, row, strict=True) if value not in absent}
 
 
 def _note_receipt(draft: _Draft, source: int, request: ReceiptRequest) -> None:

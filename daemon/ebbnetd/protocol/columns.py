@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,11 @@ class ColumnCoder:
 
     def code(self, columns: Mapping[int, Sequence[Any]], count: int) -> Codes:
         """The codes of `count` cases, from the columns of some variables."""
-        packed = [bytes(count)] * len(self._bytes)
+        packed: list[bytes | bytearray] = [bytes(count)] * len(self._bytes)
         unpacked = {}
         for variable, column in columns.items():
             try:
-                packed[variable] = bytes(map(self._bytes[variable].__getitem__, column))
+                packed[variable] = _looked_up(self._bytes[variable], column)
             except (KeyError, TypeError):
                 unpacked[variable] = self._code_each(variable, column)
         by_variable = np.frombuffer(b"".join(packed), np.uint8).reshape(len(packed), count)
@@ -62,3 +63,10 @@ class ColumnCoder:
             if isinstance(value, str | None) and code - MISSING < 256:
                 self._bytes[variable][value] = code - MISSING
         return code
+
+
+def _looked_up(table: dict[Any, int], column: Sequence[Any]) -> bytearray:
+    """`itemgetter` is quicker than `map`, but gives a tuple only for several keys."""
+    return bytearray(
+        itemgetter(*column)(table) if len(column) > 1 else map(table.__getitem__, column)
+    )

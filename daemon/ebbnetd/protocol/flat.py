@@ -2,9 +2,11 @@
 
 msgspec reads a message straight into a generated Struct, allocating no dict and no string, several
 times faster than by name. What does not fit the Struct is read the general way, and widens it.
+A network too wide for a Struct gets a dict with the same fields.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -19,20 +21,26 @@ MOST_FIELDS = 160
 MOST_NEW_NAMES = 64
 MARKING = ("_open", "_time", "_key")
 
+_DICT = decoders_of(dict[str, Scalar])
+
 
 class FlatLayout:
-    """`fields` names the Struct's fields in order. An absent field that is not ours is UNSET."""
+    """`row` gives the values of what `decoders` return, in the order of `fields`.
+
+    An absent field is None, or UNSET if it is not ours.
+    """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         nodes = vocabulary.structure.nodes
-        usable = nodes if len(nodes) <= MOST_FIELDS else ()
-        self._exact = {node.name: tuple(node.states) for node in usable if _can_name(node.name)}
+        self._wide = len(nodes) > MOST_FIELDS
+        self._exact = {node.name: tuple(node.states) for node in nodes if _can_name(node.name)}
         self._loose = {"_id"}
-        self._new_names = MOST_NEW_NAMES if usable else 0
+        self._new_names = MOST_NEW_NAMES + len(nodes)  # each variable may be spelled otherwise
         self._stale = True
         self.fields: list[str] = []
-        self.decoders: dict[Encoding, Callable[[Any], msgspec.Struct]] = {}
+        self.decoders: dict[Encoding, Callable[[Any], Any]] = {}
+        self.row: Callable[[Any], Any] = dict.values if self._wide else msgspec.structs.astuple
 
     def widen(self, case: Mapping[str, object]) -> None:
         """Makes room, from the next `refresh`, for cases like this valid one."""
@@ -51,22 +59,29 @@ class FlatLayout:
         if not self._stale:
             return
         self.fields = [*self._exact, *sorted(self._loose)]
+        self.decoders = self._dict_decoders() if self._wide else decoders_of(self._struct())
+        self._stale = False
+
+    def _dict_decoders(self) -> dict[Encoding, Callable[[Any], Any]]:
+        blank = {field: self._default(field) for field in self.fields}
+        return {encoding: partial(_filled, blank, read) for encoding, read in _DICT.items()}
+
+    def _struct(self) -> type[msgspec.Struct]:
         attributes = {f"f{position}": field for position, field in enumerate(self.fields)}
-        struct = msgspec.defstruct(
+        return msgspec.defstruct(
             "Case",
-            [(name, *self._type_and_default(field)) for name, field in attributes.items()],
+            [
+                (name, kind_of(self._exact.get(f)), self._default(f))
+                for name, f in attributes.items()
+            ],
             rename=attributes,
             forbid_unknown_fields=True,
             gc=False,
         )
-        self.decoders = decoders_of(struct)
-        self._stale = False
 
-    def _type_and_default(self, field: str) -> tuple[Any, Any]:
-        if field in self._exact:
-            return Literal[(*self._exact[field], None)], None
+    def _default(self, field: str) -> object:
         ours = field == "_id" or self._vocabulary.variable(field) is not None
-        return Scalar, None if ours else msgspec.UNSET
+        return None if ours else msgspec.UNSET
 
     def _loosen(self, field: str) -> None:
         self._exact.pop(field, None)
@@ -79,6 +94,18 @@ class FlatLayout:
             if variable is not None and self._vocabulary.variable(field) == variable:
                 self._exact.pop(field, None)
                 self._loose.discard(field)
+
+
+def kind_of(states: tuple[str, ...] | None) -> Any:
+    """The type of a value that is null or one of these states, or with no states any scalar."""
+    return Scalar if states is None else Literal[(*states, None)]
+
+
+def _filled(blank: dict[str, Any], read: Callable[[Any], Any], payload: Any) -> Any:
+    case = blank | read(payload)
+    if len(case) > len(blank):
+        raise msgspec.ValidationError("the case has a new field")
+    return case
 
 
 def _can_name(field: object) -> bool:

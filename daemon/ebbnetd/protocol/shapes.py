@@ -1,7 +1,8 @@
 """The shapes that a message of cases can take, apart from what its values mean."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
@@ -10,12 +11,15 @@ from ebbnet.model.names import quote
 from ebbnetd.protocol.encoding import (
     UNREADABLE,
     BadMessage,
+    Encoding,
     decode,
     decoders_of,
     encoding_of,
 )
-from ebbnetd.protocol.flat import Scalar
 from ebbnetd.protocol.requests import Id
+from ebbnetd.protocol.rows import plain_rows
+
+ReadRows: TypeAlias = Callable[[list[str], msgspec.Raw, Encoding], list[Any]]
 
 
 class Table(NamedTuple):
@@ -29,10 +33,8 @@ class ReceiptRequest(msgspec.Struct, rename={"id": "_receipt", "reply_to": "_rep
 
 
 class _PlainTable(ReceiptRequest, kw_only=True, forbid_unknown_fields=True):
-    """A table whose types alone show that it is not nested too deep."""
-
     columns: list[str] = msgspec.field(name="_columns")
-    rows: list[list[Scalar]] = msgspec.field(name="_rows")
+    rows: msgspec.Raw = msgspec.field(name="_rows")
 
 
 class _PlainList(ReceiptRequest, kw_only=True, forbid_unknown_fields=True):
@@ -44,9 +46,11 @@ _LIST = decoders_of(_PlainList | list[msgspec.Raw])
 _RECEIPT = decoders_of(ReceiptRequest)
 
 
-def unwrap(payload: bytes, most_cases: int) -> tuple[Table | list[Any], ReceiptRequest]:
+def unwrap(
+    payload: bytes, most_cases: int, read_rows: ReadRows = plain_rows
+) -> tuple[Table | list[Any], ReceiptRequest]:
     """A message's cases, as a table or as a list whose items may still be `msgspec.Raw`."""
-    cases, receipt = _unwrap(payload)
+    cases, receipt = _unwrap(payload, read_rows)
     count = len(cases.rows if isinstance(cases, Table) else cases)
     if count > most_cases:
         raise TooLarge(
@@ -63,11 +67,12 @@ def receipt_request(payload: bytes) -> ReceiptRequest:
     return ReceiptRequest()
 
 
-def _unwrap(payload: bytes) -> tuple[Table | list[Any], ReceiptRequest]:
+def _unwrap(payload: bytes, read_rows: ReadRows) -> tuple[Table | list[Any], ReceiptRequest]:
+    """The first two ways are quick, since their types show that nothing is nested too deep."""
     encoding = encoding_of(payload)
     with suppress(*UNREADABLE):
         table = _TABLE[encoding](payload)
-        return Table(table.columns, table.rows), table
+        return Table(table.columns, read_rows(table.columns, table.rows, encoding)), table
     with suppress(*UNREADABLE):
         batch = _LIST[encoding](payload)
         return (batch, ReceiptRequest()) if isinstance(batch, list) else (batch.cases, batch)

@@ -1,6 +1,7 @@
 """Every shape and encoding gives the same cases, and nothing a sender writes can raise."""
 
 import json
+from unittest.mock import patch
 
 import msgpack
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ebbnet import EbbnetError, Network, Node
+from ebbnetd.protocol import flat, rows
 from ebbnetd.protocol.cases import CaseDecoder
 from ebbnetd.protocol.limits import Limits
 from tests.daemon.networks import garden
@@ -160,17 +162,19 @@ def one_by_one(cases):
 
 
 @seeded
-@given(st.lists(CASES, max_size=4), st.sampled_from([as_json, msgpack.packb]))
-def test_fast_paths_agree_with_the_library_whatever_came_before(reads, encode):
-    adapting = decoder()
+@patch.object(rows, "LEAST_BYTES_A_COLUMN", 0)
+@given(st.lists(CASES, max_size=4), st.sampled_from([as_json, msgpack.packb]), st.booleans())
+def test_fast_paths_agree_with_the_library_whatever_came_before(reads, encode, wide):
+    with patch.object(flat, "MOST_FIELDS", 0 if wide else flat.MOST_FIELDS):
+        adapting = decoder()
     for cases in reads * 2:
         columns = sorted({field for case in cases for field in case})
-        rows = [[case.get(field) for field in columns] for case in cases]
-        in_table = [dict(zip(columns, row, strict=True)) for row in rows]
+        lists = [[case.get(field) for field in columns] for case in cases]
+        in_table = [dict(zip(columns, row, strict=True)) for row in lists]
         for payloads, sent in [
             ([encode(case) for case in cases], cases),
             ([encode(cases)], cases),
-            ([encode({"_columns": columns, "_rows": rows})], in_table),
+            ([encode({"_columns": columns, "_rows": lists})], in_table),
         ]:
             decoded = adapting.decode(payloads)
             assert by_name(decoded) == list(one_by_one(sent))
@@ -207,3 +211,13 @@ def test_long_batches_keep_their_order_around_odd_cases(encode):
         decoded, kept = decoder().decode(payloads), [n for n in range(1500) if n % 333]
         assert decoded.ids == list(map(str, kept))
         assert decoded.cases.codes[:, 0].tolist() == [int(n % 7 > 0) for n in kept]
+
+
+def test_a_long_table_is_read_alike_before_and_after_a_column_changes_its_ways(encode):
+    adapting, columns = decoder(), ["Rain", "Grass", "_id"]
+    for odd in (["no", None, 1], [False, "dry", 1], ["no", "fog", None], ["no"], ["no", "dry", 1]):
+        table = {"_columns": columns, "_rows": [["yes", "wet", "a"]] * 200 + [odd]}
+        decoded = adapting.decode([encode(table)])
+        last = list(one_by_one([dict(zip(columns, odd, strict=True))])) if len(odd) == 3 else []
+        assert by_name(decoded) == [{"Rain": "yes", "Grass": "wet"}] * 200 + last
+        assert len(decoded.refusals) == 1 - len(last)
