@@ -1,12 +1,17 @@
 """Stored states: the starting network, checkpoints to recover from, and past versions."""
 
 import time
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice, repeat
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from ebbnetd.store.database import Database
-from ebbnetd.store.packing import Buffer, checksum, pack_parts
+from ebbnetd.store.errors import Damaged
+from ebbnetd.store.packing import Buffer, Read, checksum, outline, pack_parts, unpack
 
 Kind: TypeAlias = Literal["network", "checkpoint", "version"]
 
@@ -80,11 +85,11 @@ class Archive:
 
     def load(self, stored: Stored) -> Any:
         """Raises `Damaged` unless every byte is as it was saved."""
-        data, rows = bytearray(), self._database.rows
-        for (part,) in rows("SELECT id FROM parts WHERE state = ? ORDER BY id", stored.id):
-            for (body,) in rows("SELECT CAST(body AS BLOB) FROM parts WHERE id = ?", part):
-                data += body or b""
-        return self._database.unsealed(stored.checksum, data, f"{stored.kind} {stored.version}")
+        return unpack(self._reader(stored)(0, stored.bytes))
+
+    def outline(self, stored: Stored) -> Any:
+        """As `load`, but leaves the arrays on disk until they are asked for."""
+        return outline(self._reader(stored))
 
     def pin(self, stored: Stored, pinned: bool, note: str | None) -> None:
         with self._database.transaction() as sql:
@@ -99,6 +104,35 @@ class Archive:
         with self._database.transaction() as sql:
             for stored in states:
                 sql.execute("DELETE FROM states WHERE id = ?", (stored.id,))
+
+    def _reader(self, stored: Stored) -> Read:
+        """Checks the whole state first, a part at a time."""
+        query = "SELECT id FROM parts WHERE state = ? ORDER BY id"
+        parts, starts, check = [part for (part,) in self._database.rows(query, stored.id)], [0], 0
+        for body in map(partial(self._body, stored), parts):
+            starts.append(starts[-1] + len(body))
+            check = checksum([body], check)
+        if (check, starts[-1]) != (stored.checksum, stored.bytes):
+            raise self._damaged(stored)
+
+        def read(start: int, stop: int) -> Buffer:
+            data = np.empty(stop - start, np.uint8).data
+            for at in range(bisect_right(starts, start) - 1, bisect_left(starts, stop)):
+                first, last = max(start, starts[at]), min(stop, starts[at + 1])
+                body = memoryview(self._body(stored, parts[at]))
+                data[first - start : last - start] = body[first - starts[at] : last - starts[at]]
+            return data
+
+        return read
+
+    def _body(self, stored: Stored, part: int) -> bytes:
+        query = "SELECT CAST(body AS BLOB) FROM parts WHERE id = ? AND state = ?"
+        for (body,) in self._database.rows(query, part, stored.id):
+            return body or b""
+        raise self._damaged(stored)
+
+    def _damaged(self, stored: Stored) -> Damaged:
+        return self._database.mismatched(f"{stored.kind} {stored.version}")
 
 
 def _pieces(parts: list[Buffer]) -> Iterator[Buffer]:

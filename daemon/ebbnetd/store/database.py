@@ -11,12 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ebbnetd.store.errors import CannotWrite, Damaged, StateError
+from ebbnetd.store.errors import CannotWrite, Damaged
+from ebbnetd.store.format import FORMAT, check_format
 from ebbnetd.store.packing import checksum, pack, unpack
-
-# Raise this when an older release would misread the tables or a body. Bodies are maps, so a new
-# field needs no new format.
-FORMAT = 1
 
 _SCHEMA = f"""
 BEGIN;
@@ -91,9 +88,12 @@ class Database:
             sql.execute("REPLACE INTO facts VALUES (?, ?, ?)", (name, *sealed(value)))
 
     def unsealed(self, expected: int, body: object, what: str) -> Any:
-        if not isinstance(body, bytes | bytearray) or checksum([body]) != expected:
-            raise Damaged(f"in {self.path}, the {what} is damaged: its checksum does not match")
+        if not isinstance(body, bytes) or checksum([body]) != expected:
+            raise self.mismatched(what)
         return unpack(body)
+
+    def mismatched(self, what: str) -> Damaged:
+        return Damaged(f"in {self.path}, the {what} is damaged: its checksum does not match")
 
     def size(self) -> int:
         """In bytes, with the write-ahead log."""
@@ -112,11 +112,7 @@ class Database:
         (found,) = self._writer.execute("PRAGMA user_version").fetchone()
         if found == 0:
             self._writer.executescript(_SCHEMA)
-        elif found != FORMAT:
-            raise StateError(
-                f"{self.path} has format {found}, and this release reads format {FORMAT}; "
-                "upgrade ebbnet"
-            )
+        check_format(found, str(self.path))
 
     def _check_small_tables(self) -> None:
         """A damaged page can hide rows, which no row's checksum would show.

@@ -9,14 +9,15 @@ import ast
 import math
 import struct
 import zlib
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import msgpack
 import numpy as np
 
 Buffer: TypeAlias = bytes | bytearray | memoryview
+Read: TypeAlias = Callable[[int, int], Buffer]  # the bytes from a start up to a stop
 
 _LENGTH = struct.Struct("<Q")
 _ARRAY = 1
@@ -49,16 +50,32 @@ def pack(tree: object) -> bytes:
 
 def unpack(data: Buffer) -> Any:
     """The tree, with lists for tuples, and arrays that are aligned, writeable and its own."""
-    end = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+    view = memoryview(data)
+    return _tree(lambda start, stop: view[start:stop], lambda array: array().copy())
 
-    def array(_: int, description: bytes) -> object:
-        kind, shape, place = msgpack.unpackb(description)
-        return (
-            np.frombuffer(data, _dtype(kind), math.prod(shape), end + place).reshape(shape).copy()
-        )
 
-    header = memoryview(data)[_LENGTH.size : end]
-    return msgpack.unpackb(header, ext_hook=array, strict_map_key=False)
+def outline(read: Read) -> Any:
+    """As `unpack`, but in the place of each array is a call that reads it. See `OnDemand`."""
+    return _tree(read, lambda array: array)
+
+
+class OnDemand(Mapping[str, Any]):
+    """A map of an `outline`, whose values are read as they are looked up. It keeps the last."""
+
+    def __init__(self, unread: dict[str, Any]) -> None:
+        self._unread, self._last = unread, dict[str, Any]()
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._last:
+            self._last.clear()
+            self._last[name] = _filled_in(self._unread[name])
+        return self._last[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._unread)
+
+    def __len__(self) -> int:
+        return len(self._unread)
 
 
 def checksum(parts: Iterable[Buffer], value: int = 0) -> int:
@@ -66,6 +83,29 @@ def checksum(parts: Iterable[Buffer], value: int = 0) -> int:
     for part in parts:
         value = zlib.crc32(part, value)
     return value
+
+
+def _tree(read: Read, place_array: Callable[[Callable[[], Any]], object]) -> Any:
+    end = _LENGTH.size + _LENGTH.unpack(read(0, _LENGTH.size))[0]
+
+    def array(description: bytes) -> object:
+        kind, shape, place = msgpack.unpackb(description)
+        start, size = end + place, math.prod(shape) * _dtype(kind).itemsize
+        return np.frombuffer(read(start, start + size), _dtype(kind)).reshape(shape)
+
+    return msgpack.unpackb(
+        read(_LENGTH.size, end),
+        ext_hook=lambda _, description: place_array(partial(array, description)),
+        strict_map_key=False,
+    )
+
+
+def _filled_in(tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {name: _filled_in(value) for name, value in tree.items()}
+    if isinstance(tree, list):
+        return list(map(_filled_in, tree))
+    return tree() if callable(tree) else tree
 
 
 @cache

@@ -99,3 +99,12 @@ def test_what_cannot_be_reached_is_refused_with_a_way_forward(tmp_path):
         assert run.writer.view.version == 500
         run.control("rollback", version=0)
         assert same_bits(run.snapshot(), Learner(GARDEN).snapshot())
+
+
+def test_a_version_that_is_thinned_out_while_it_is_read_is_not_called_damaged(tmp_path):
+    with Run(tmp_path) as run:
+        run.learn(CASES[:10])
+        stored = run.writer.keeper.find(run.control("snapshot")["version"])
+        run.folder.archive.delete([stored])
+        with pytest.raises(UnknownVersion, match="version 10 is not stored"):
+            run.writer.keeper.learners_of(stored)

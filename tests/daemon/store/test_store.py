@@ -10,7 +10,7 @@ from ebbnetd.store.errors import CannotWrite, Damaged, InUse, StateError
 from ebbnetd.store.folder import StateFolder
 from ebbnetd.store.journal import CaseBatch
 from ebbnetd.store.networks import differences, network_state, restore_network, unchanged_tables
-from ebbnetd.store.packing import pack, unpack
+from ebbnetd.store.packing import OnDemand, pack, unpack
 from ebbnetd.store.retention import Retention, surplus
 from tests.daemon.networks import garden
 
@@ -82,6 +82,15 @@ def test_one_flipped_byte_in_a_large_state_is_found(folder):
         blob[100] ^= 1
     with pytest.raises(Damaged, match="version 7"):
         folder.archive.load(stored)
+
+
+@pytest.mark.parametrize("size", [0, 5, PART_BYTES // 8, PART_BYTES // 3])
+def test_arrays_are_the_same_when_read_on_demand(folder, size):
+    numbers = np.arange(size) / 7
+    state = {"odd": np.arange(3, dtype="u1"), "numbers": numbers, "deep": [{"last": numbers[1:]}]}
+    folder.archive.save("version", state, 7)
+    read = OnDemand(folder.archive.outline(folder.archive.find("version", 7)))
+    np.testing.assert_equal(dict(read), state)
 
 
 def test_a_folder_has_one_holder_and_a_lasting_name(tmp_path):

@@ -27,4 +27,4 @@ class Library:
         return self._stored(version).snapshot(key)
 
     def _load(self, version: int) -> Tables:
-        return self.keeper.load(self.keeper.find(version)).learners.tables(version)
+        return self.keeper.learners_of(self.keeper.find(version)).tables(version)

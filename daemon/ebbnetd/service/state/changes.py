@@ -76,7 +76,7 @@ def _tables_of(version: int, ledger: Ledger, keeper: Keeper) -> Floats:
     if ledger.learners.keyed:
         raise InvalidSetting("a keyed model's baseline is always its start")
     now = version == ledger.version
-    learners = ledger.learners if now else keeper.load(keeper.find(version)).learners
+    learners = ledger.learners if now else keeper.learners_of(keeper.find(version))
     return learners.tables(version).snapshot(None).probabilities
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,16 +12,10 @@ from ebbnetd.protocol.replies import UnknownVersion
 from ebbnetd.service.state.ledger import Ledger
 from ebbnetd.service.state.lineage import Lineage
 from ebbnetd.store.archive import Stored
+from ebbnetd.store.errors import Damaged
 from ebbnetd.store.folder import StateFolder
+from ebbnetd.store.packing import OnDemand
 from ebbnetd.store.retention import MEGABYTE, Retention, surplus
-
-
-class Past(NamedTuple):
-    """A stored version, loaded."""
-
-    stored: Stored
-    learners: Learners
-    lineage: Lineage
 
 
 class Keeper:
@@ -69,10 +62,17 @@ class Keeper:
             f"{listing(list(map(str, nearest)))} (`versions` lists all, `snapshot` stores one)"
         )
 
-    def load(self, stored: Stored) -> Past:
-        state = self.folder.archive.load(stored)
-        learners = Learners.restore(self.network, state["learners"])
-        return Past(stored, learners, Lineage(**state["lineage"]))
+    def lineage_of(self, stored: Stored) -> Lineage:
+        return Lineage(**self.folder.archive.outline(stored)["lineage"])
+
+    def learners_of(self, stored: Stored) -> Learners:
+        """An array at a time, since many keys would not fit in memory once more."""
+        try:
+            state = self.folder.archive.outline(stored)["learners"]
+            return Learners.restore(self.network, state | {"learner": OnDemand(state["learner"])})
+        except Damaged:
+            self.find(stored.version)  # it may have been thinned out meanwhile
+            raise
 
 
 def _place(ledger: Ledger) -> tuple[int, int, int]:

@@ -14,7 +14,7 @@ from ebbnetd.learning.learners import Learners
 from ebbnetd.learning.recent_ids import NOTHING, digests_of
 from ebbnetd.protocol.replies import UnknownVersion
 from ebbnetd.protocol.requests import Rollback
-from ebbnetd.service.state.keeper import Keeper, Past
+from ebbnetd.service.state.keeper import Keeper
 from ebbnetd.service.state.ledger import Ledger
 from ebbnetd.service.state.lineage import Lineage, merged, within
 from ebbnetd.store.archive import Stored
@@ -30,9 +30,9 @@ def roll_back(ledger: Ledger, keeper: Keeper, request: Rollback) -> None:
         lineage = ledger.lineage.taking(ledger.lineage.without(first, last), key)
         learners = _relearn(ledger, keeper, lineage, first, key)
     elif request.version is not None:
-        past = keeper.load(keeper.find(request.version))
-        since = past.lineage.without(request.version + 1, ledger.version)
-        lineage, learners = ledger.lineage.taking(since, key), past.learners
+        stored = keeper.find(request.version)
+        since = keeper.lineage_of(stored).without(request.version + 1, ledger.version)
+        lineage, learners = ledger.lineage.taking(since, key), keeper.learners_of(stored)
     else:
         raise InvalidSetting('a rollback needs "version", or "without": [first, last]')
     gone, back = _changed_ids(ledger, keeper, lineage)
@@ -63,8 +63,8 @@ def _relearn(
     ledger: Ledger, keeper: Keeper, lineage: Lineage, first: int, key: str | None
 ) -> Learners:
     base = _base(keeper, lineage, first, key)
-    learners = base.learners
-    for versions, record, fresh in _records(ledger, keeper, base.stored):
+    learners = keeper.learners_of(base)
+    for versions, record, fresh in _records(ledger, keeper, base):
         if isinstance(record, CaseBatch):
             wanted = fresh & ~lineage.leaves_out(versions, record.keys)
             if key is not None:
@@ -79,14 +79,13 @@ def _relearn(
     return learners
 
 
-def _base(keeper: Keeper, lineage: Lineage, first: int, key: str | None) -> Past:
+def _base(keeper: Keeper, lineage: Lineage, first: int, key: str | None) -> Stored:
     """The latest version before the range that the journal follows on from."""
     for stored in reversed(_followed(keeper)):
         if stored.version < first:
             with suppress(Damaged):
-                past = keeper.load(stored)
-                if lineage.agrees(past.lineage, stored.version, key):
-                    return past
+                if lineage.agrees(keeper.lineage_of(stored), stored.version, key):
+                    return stored
     raise UnknownVersion(
         f"the journal no longer reaches back to a stored version before {first}; "
         "go back to a version instead, and raise retention.journal_mb for next time"

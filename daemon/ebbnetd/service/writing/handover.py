@@ -8,9 +8,9 @@ from ebbnetd.service.state.keeper import Keeper
 from ebbnetd.service.state.ledger import Ledger
 from ebbnetd.service.writing.opening import begin
 from ebbnetd.service.writing.writer import Writer
-from ebbnetd.store.database import FORMAT
-from ebbnetd.store.errors import Damaged, Mismatch, StateError
+from ebbnetd.store.errors import Damaged, Mismatch
 from ebbnetd.store.folder import StateFolder
+from ebbnetd.store.format import FORMAT, check_format
 from ebbnetd.store.networks import differences, network_state, restore_network
 from ebbnetd.store.packing import checksum, pack_parts, unpack
 
@@ -65,6 +65,5 @@ def _opened(data: bytes) -> Any:
     if not body or checksum([body]).to_bytes(_SEAL_BYTES) != data[-_SEAL_BYTES:]:
         raise Damaged("a model that was handed over is damaged: its checksum does not match")
     state = unpack(body)
-    if state["format"] > FORMAT:
-        raise StateError(f"a model was handed over in format {state['format']}; upgrade ebbnet")
+    check_format(state["format"], "the model that was handed over")
     return state
