@@ -163,14 +163,14 @@ def overridden(
 
 
 def _read(table: dict[str, Any], folder: Path) -> Settings:
-    root = folder / _convert(table.pop("state", str(DEFAULT_ROOT)), str, "state")
+    root = _path(folder, table.pop("state", str(DEFAULT_ROOT)), "state")
     models = table.pop("models", None)
     if not isinstance(models, dict) or not models:
         raise InvalidSetting('add a table for each model: [models.NAME], then network = "FILE"')
     read = [_read_model(name, model, folder, root) for name, model in models.items()]
     settings: Settings = _convert(table | {"models": read}, Settings, "the settings")
     files = {
-        name: str(folder / value)
+        name: str(_path(folder, value, name))
         for name, value in msgspec.structs.asdict(settings.broker).items()
         if name.endswith("_file") and value
     }
@@ -188,12 +188,19 @@ def _read_model(name: str, table: object, folder: Path, root: Path) -> ModelSett
     fields["learning"] = {key: value for key, value in table.items() if key not in ours}
     fields["learning"], fields["wording"] = split_wording(fields["learning"])
     for key in {"network", "state"} & fields.keys():
-        fields[key] = folder / Path(_convert(fields[key], str, f"{where} {key}")).expanduser()
+        fields[key] = _path(folder, fields[key], f"{where} {key}")
     defaults = {"name": name, "state": root / name}
     model: ModelSettings = _convert(defaults | fields, ModelSettings, where)
-    paths = (str(folder / Path(level.network).expanduser()) for level in model.levels)
+    paths = (str(_path(folder, level.network, where)) for level in model.levels)
     levels = (replace(level, network=path) for level, path in zip(model.levels, paths, strict=True))
     return replace(model, levels=tuple(levels))
+
+
+def _path(folder: Path, value: object, where: str) -> Path:
+    try:
+        return folder / Path(_convert(value, str, where)).expanduser()
+    except RuntimeError:
+        raise InvalidSetting(f"{where}: {value} is in no known user's home; spell it out") from None
 
 
 def _convert(value: object, kind: type, where: str) -> Any:

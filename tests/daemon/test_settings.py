@@ -77,3 +77,15 @@ MODEL = '[models.a]\nnetwork = "a.net"\n'
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, words):
     with pytest.raises(InvalidSetting, match=rf"ebbnet\.toml.*{words}"):
         load(tmp_path, text)
+
+
+def test_every_path_may_start_from_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    path = tmp_path / "ebbnet.toml"
+    path.write_text('state = "~/kept"\nbroker.ca_file = "~/ca"\nmodels.a.network = "~/a.net"')
+    settings = load_settings(path)
+    assert (settings.model().state, settings.model().network) == (home / "kept/a", home / "a.net")
+    assert settings.broker.ca_file == str(home / "ca")
+    path.write_text('models.a.network = "~no-such-user/a.net"')
+    with pytest.raises(InvalidSetting, match="no known user's home"):
+        load_settings(path)
