@@ -62,7 +62,9 @@ def states(name, place):
         yield slowness(work, ours, "write and fsync", plain, None)
 
         ours = median(lambda: keeper.version_of(ledger, "requested")())
-        saving = median(lambda: pyagrum.saveBN(theirs, bif, allowModificationWhenSaving=True), times=3)
+        saving = median(
+            lambda: pyagrum.saveBN(theirs, bif, allowModificationWhenSaving=True), times=3
+        )
         yield speed(f"Take and store a version, {name}", ours, "pyAgrum saves BIF", saving, 1)
 
         loading = median(pyagrum.loadBN, bif, times=1)

@@ -93,9 +93,9 @@ class Learners:
         """As `configure`, but the copies for which `keeps` holds keep their sample sizes."""
         copies: Sequence[str | None] = self.keys if self.keyed else [None]
         kept = list(filter(keeps, copies))
-        before = kept and self.restore(self.network, self.state())
+        before = self.restore(self.network, self.state()) if kept else self
         self.configure(settings, key)
-        for copy in kept if before else ():
+        for copy in kept:
             self.take_tables(before, copy)
 
     def take_tables(self, other: Any, key: str | None) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice, takewhile
 
 import msgspec
@@ -62,11 +63,9 @@ class Outbox:
     async def flush(self, seconds: float) -> None:
         """Waits, at most so long, until the broker has everything that was posted."""
         await asyncio.sleep(0)
-        try:
+        with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._emptied.wait()
-        except TimeoutError:
-            pass
 
     async def run(self) -> None:
         waiting = self._waiting

@@ -109,9 +109,8 @@ def _arc(start: Spot, end: Spot, lanes: list[tuple[float, float, int]], near: bo
 
 def _leaning(centre: Spot, towards: Spot) -> Spot:
     """Where an arc meets a variable: off centre, so that its arcs stay apart."""
-    return centre[0] + float(np.clip((towards[0] - centre[0]) / 5, -WIDTH / 3, WIDTH / 3)), centre[
-        1
-    ]
+    x, y = centre
+    return x + float(np.clip((towards[0] - x) / 5, -WIDTH / 3, WIDTH / 3)), y
 
 
 def _arrowhead() -> Markup:

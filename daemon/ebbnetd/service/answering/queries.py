@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ebbnet import Network, Snapshot
 from ebbnet.errors import EbbnetError, TooLarge
@@ -44,6 +44,12 @@ class Snapshots(Protocol):
     def snapshot(self, key: str | None, version: int | None) -> Snapshot: ...
 
 
+class _Reply(NamedTuple):
+    payload: bytes
+    exact: bool = False
+    error: str | None = None  # its code
+
+
 class QueryDesk:
     """One model's queries. The engine must be warm before this is made."""
 
@@ -58,6 +64,7 @@ class QueryDesk:
         self.model, self.source, self.scheduler = model, source, scheduler
         self.limits, self.meters = limits, meters
         self._small = _is_small(source.network)
+        self.mean_states = float(source.network.structure.cardinalities.mean())
 
     def take(self, exchange: Exchange) -> None:
         try:
@@ -106,7 +113,8 @@ class _Job:
         return query.method in EXACT_METHODS and not extras
 
     def run_inline(self) -> None:
-        self._settle(*self._outcome(self._answer))
+        if reply := self._outcome(self._answer):
+            self._settle(reply)
 
     def enqueue(self) -> None:
         scheduler, limit = self._desk.scheduler, self._desk.limits.waiting_queries
@@ -114,26 +122,25 @@ class _Job:
             self._give_up(f"{limit:,} queries are already waiting")
             return
         self._timer = self._loop.call_at(self._deadline + GRACE_SECONDS, self._give_up)
-        if self._query.version is None:
-            scheduler.easy.put(self._deadline, partial(self._run, self._answer_if_easy))
-        else:
-            scheduler.easy.put(self._deadline, partial(self._run, self._pass_on))
+        # A stored version has to be loaded, which is never easy.
+        step = self._answer_if_easy if self._query.version is None else self._pass_on
+        scheduler.easy.put(self._deadline, partial(self._run, step))
 
-    def _run(self, step: Callable[[], tuple[bytes, bool] | None]) -> None:
-        if not self._settled:
-            outcome = self._outcome(step)
-            if outcome[0]:
-                self._on_loop(self._settle, *outcome)
+    def _run(self, step: Callable[[], _Reply | None]) -> None:
+        if not self._settled and (reply := self._outcome(step)):
+            self._on_loop(self._settle, reply)
 
-    def _outcome(self, step: Callable[[], tuple[bytes, bool] | None]) -> tuple[bytes, bool | str]:
-        """The reply, with whether it is exact or else its error's code; empty if passed on."""
+    def _outcome(self, step: Callable[[], _Reply | None]) -> _Reply | None:
+        """None if the step has passed the query on."""
         try:
-            return step() or (b"", False)
-        except Exception as raised:
-            error = explained(raised)
-            return self._exchange.encode_failure(error), error.code
+            return step()
+        except Exception as error:
+            return self._failure(explained(error))
 
-    def _answer_if_easy(self) -> tuple[bytes, bool] | None:
+    def _failure(self, error: EbbnetError) -> _Reply:
+        return _Reply(self._exchange.encode_failure(error), error=error.code)
+
+    def _answer_if_easy(self) -> _Reply | None:
         self._prepare()
         brief = self._time_left(0) <= BRIEF_MS
         if brief or (self._query.method in EXACT_METHODS and self._prepared.exact_ms <= EASY_MS):
@@ -149,7 +156,7 @@ class _Job:
             raise _overloaded(f"{limit:,} hard queries are already waiting")
         lane.put(self._deadline, partial(self._run, partial(self._answer_in_turn, lane, slow)))
 
-    def _answer_in_turn(self, lane: Lane, slow: bool) -> tuple[bytes, bool]:
+    def _answer_in_turn(self, lane: Lane, slow: bool) -> _Reply:
         """Leaves time for those that wait: a rougher answer for all beats none for some."""
         if self._query.method == "exact":
             return self._answer()
@@ -167,18 +174,16 @@ class _Job:
             credible=query.credible,
         )
 
-    def _answer(self, share: float = 1) -> tuple[bytes, bool]:
+    def _answer(self, share: float = 1) -> _Reply:
         if self._prepared is None:
             self._prepare()
         on_progress = self._report_progress if self._query.progress else None
         left = self._time_left(self._reserve_ms())
         answer = self._prepared.answer(max(share * left, min(left, BRIEF_MS)), on_progress)
-        return self._encode(answer, final=True), answer.exact
+        return _Reply(self._encode(answer, final=True), answer.exact)
 
     def _reserve_ms(self) -> float:
-        structure = self._snapshot.structure
-        share = len(self._query.targets or structure) / len(structure)
-        states = share * int(structure.cardinalities.sum())
+        states = len(self._query.targets or self._snapshot.structure) * self._desk.mean_states
         transit = min(self._exchange.transit_ms, TRANSIT_SHARE * self._query.deadline_ms)
         return RESERVE_MS + RESERVE_MS_PER_STATE * states + transit
 
@@ -213,21 +218,20 @@ class _Job:
             self._loop.call_soon_threadsafe(call, *arguments)
 
     def _give_up(self, why: str = "no answer was ready by the deadline") -> None:
-        error = _overloaded(why)
-        self._settle(self._exchange.encode_failure(error), error.code)
+        self._settle(self._failure(_overloaded(why)))
 
-    def _settle(self, payload: bytes, outcome: bool | str) -> None:
+    def _settle(self, reply: _Reply) -> None:
         if self._settled:
             return
         self._settled = True
-        self._exchange.send(payload)
+        self._exchange.send(reply.payload)
         if self._timer:
             self._timer.cancel()
         now, meters = time.monotonic(), self._desk.meters
-        if isinstance(outcome, str):
-            meters.failed(outcome, now - self._exchange.received)
+        if reply.error:
+            meters.failed(reply.error, now - self._exchange.received)
         else:
-            meters.answered(outcome, now - self._exchange.received, late=now > self._deadline)
+            meters.answered(reply.exact, now - self._exchange.received, late=now > self._deadline)
 
 
 def _overloaded(why: str) -> Overloaded:

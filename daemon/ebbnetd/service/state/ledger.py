@@ -49,7 +49,6 @@ class Ledger:
     applied: dict[str, Any] = field(default_factory=dict)
     # Runs of versions that were duplicates, until a checkpoint notes them in the journal.
     duplicates: list[Ints] = field(default_factory=list)
-
     # What the assembler gave the learner, until then too.
     assembled: list[Assembled] = field(default_factory=list)
 
