@@ -46,14 +46,15 @@ def networks(folder, names):
 def cases(folder, names):
     """The command's time is whole, from its start to the saved network."""
     for name in names or ["alarm"]:
-        for format, missing, target in (("csv", 0, 0.5), ("csv", 0.3, 0.5), ("jsonl", 0.3, None)):
+        for missing, targets in ((0, {"csv": 0.5}), (0.3, {"csv": 0.5, "jsonl": None})):
             codes, path = load(name).sample(ROWS, seed=1, missing=missing), folder / "cases"
-            with path.open("wb") as file:
-                file.writelines(case_text(load(name), np.array_split(codes, 100), format))
             array = _learning(name, codes)
-            whole = quickest(command, "learn", network_path(name), path, "--out", folder / "a.net")
-            work = f"`ebbnet learn`, 1M rows of {name}, {format.upper()}, {missing:.0%} missing"
-            yield speed(work, whole, "an array", array, target)
+            for format, target in targets.items():
+                with path.open("wb") as file:
+                    file.writelines(case_text(load(name), np.array_split(codes, 100), format))
+                learn = ("learn", network_path(name), path, "--out", folder / "learned.net")
+                work = f"`ebbnet learn`, 1M rows of {name}, {format.upper()}, {missing:.0%} missing"
+                yield speed(work, quickest(command, *learn, seconds=6), "an array", array, target)
 
 
 def frames(_, names):
@@ -72,7 +73,7 @@ def frames(_, names):
 
 def _learning(name, cases):
     ebbnet.Learner(load(name)).learn(cases[:10])
-    return quickest(lambda: ebbnet.Learner(load(name)).learn(cases))
+    return quickest(lambda: ebbnet.Learner(load(name)).learn(cases), seconds=4)
 
 
 def _in_each_format(name, folder):

@@ -110,6 +110,14 @@ def test_any_table_reads_as_csv_wrote_it_whatever_the_block(tmp_path_factory, ro
     assert (cases[30:], faults) == (expected, [])
 
 
+def test_cells_of_any_length_that_differ_in_one_byte_are_told_apart(read):
+    texts = [
+        "a" * at + mark + "a" * rest for at in range(19) for rest in range(9) for mark in "aé+"
+    ]
+    cases, _ = read("A,B\n" + "".join(f"{text},{text[::-1]}\n" for text in texts * 2))
+    assert [case for _, case in cases] == [{"A": text, "B": text[::-1]} for text in texts * 2]
+
+
 def test_more_distinct_values_than_one_batch_holds(read, monkeypatch):
     monkeypatch.setattr("ebbnet.formats.cases.delimited.MOST_VALUES", 64)
     rows = [{"id": f"a-long-identifier-{n}", "n": str(n % 7)} for n in range(1000)]

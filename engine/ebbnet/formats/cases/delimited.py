@@ -10,7 +10,7 @@ from ebbnet.errors import InvalidCase
 from ebbnet.formats.cases.batches import Fault, Table
 from ebbnet.formats.cases.header import OPENING_LINES, Header, find_header
 from ebbnet.formats.cases.source import Source, not_text
-from ebbnet.formats.cases.splitting import COLUMN, END, FILLED, LINE, START, WIDTH, split
+from ebbnet.formats.cases.splitting import COLUMN, END, FILLED, LINE, START, WIDTH, WORD, split
 
 MOST_CELLS = 1 << 20
 MOST_VALUES = 1 << 18
@@ -29,9 +29,9 @@ def read_tables(source: Source, is_variable: Callable[[str], bool] | None) -> It
         text = source.pending + b"\n" if source.ended else source.pending
         # A carriage return at the very end may be half of a line end.
         whole = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
-        used = 0
+        used, padded = 0, text + bytes(WORD)
         while used < whole:
-            table, size = splitter.split(text, used, whole)
+            table, size = splitter.split(padded, used, whole)
             if len(table.lines) or table.faults:
                 yield table
             if not size:
@@ -77,7 +77,7 @@ class _Splitter:
         cells, rows = np.empty((room, width), np.int32), np.empty((room, 3), np.int64)
         values = self._values[: max(end - start, width) + width]
         slots = np.zeros(1 << (2 * len(values) - 1).bit_length(), np.int32)
-        block = np.frombuffer(text, np.uint8)[start:end]
+        block = np.frombuffer(text, np.uint8)[start : end + WORD]
         count, found, size, lines = split(block, self._separator, cells, rows, values, slots)
         cells, rows, values = cells[:count], rows[:count], values[:found]
         texts = self._texts(text, start, start + size, values)
