@@ -7,7 +7,9 @@ broker between. Each message is one case or part, in JSON. Times are for each me
 """
 
 import asyncio
+import gc
 import random
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +21,7 @@ import ebbnet
 from benchmarks.speed.table import speed
 from benchmarks.support import load
 from ebbnetd.assembly.settings import Assembly, Predictions
+from ebbnetd.service.daemon import SWITCH_SECONDS
 from ebbnetd.settings import load_settings
 from ebbnetd.transports import Batch
 from tests.brokers.payments import payments
@@ -26,11 +29,12 @@ from tests.daemon.harness import live
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OWN_TOPIC = "ebbnet/garden/cases"
-COUNT, AT_ONCE = 200_000, 2000
+COUNT, AT_ONCE = 100_000, 2000
 
 
 def lines(*parts):
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
+    sys.setswitchinterval(SWITCH_SECONDS)
     for part in (joins, sensors, lags, predictions):
         if not parts or part.__name__ in parts:
             yield from part()
@@ -117,6 +121,7 @@ def _seconds(network, messages, **model):
 
     async def stream(folder):
         async with live(folder, network, model) as served:
+            gc.freeze()  # as the daemon does, and so that our own messages cost it nothing
             started = time.perf_counter()
             for batch in batches:
                 served.broker._batches.put_nowait(batch)
