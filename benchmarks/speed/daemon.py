@@ -29,8 +29,8 @@ from tests.brokers.servers import SERVERS
 
 BROKERS = {"kafka": "Kafka", "mosquitto": "MQTT"}
 USUAL_PARTS = ("singles", "batches", "queries", "keys")
-SINGLES = {"Kafka": Stream(400_000), "MQTT": Stream(50_000)}
-BATCHES = Stream(500_000)
+SINGLES = {"Kafka": Stream(250_000), "MQTT": Stream(50_000)}
+BATCHES = Stream(300_000)
 KEYS = [f"device-{number}" for number in range(10_000)]
 MOST_MEGABYTES = 1000
 
@@ -141,22 +141,18 @@ async def others(broker, new_trial):
 
 
 async def queries(broker, new_trial):
-    loads = {"batches": BATCHES, "singles": SINGLES[broker]}
-    for shape, stream in loads.items():
+    for shape, stream in {"batches": Stream(500_000), "singles": SINGLES[broker]}.items():
         trial = new_trial(stream)
         echo = f"{trial.topics.queries}-echo"
         await trial.transport.create_topics([echo])
         await trial.fill(getattr(stream, shape)())
+        states = {f"learning {shape}": (iter(trial.replies["last"].done, True), 5)}
+        if shape == "singles":
+            states["idle"] = (range(1000), 2)
         with child("benchmarks.bare", trial.server.url, echo, trial.topics.replies):
+            for _ in range(500):  # for the broker's sake, if it runs on Java
+                await trial.ask(echo)
             async with trial.serving():
-                if shape == "batches":
-                    await trial.ask(trial.topics.control, op="pause")
-                    await round_trips(trial, echo, range(500))  # for Java's sake
-                    await trial.ask(trial.topics.control, op="resume")
-                last = trial.replies["last"]
-                states = {f"learning {shape}": (iter(last.done, True), 5)}
-                if shape == "singles":
-                    states["idle"] = (range(1500), 2)
                 for state, (turns, at_most) in states.items():
                     times = await round_trips(trial, echo, turns)
                     for name, (ours, theirs) in zip(("median", "99%"), times, strict=True):
