@@ -1,16 +1,25 @@
 """The ways in which MQTT loses or repeats cases, and what the transport does about each."""
 
 import asyncio
+import contextlib
+import itertools
+import subprocess
 import sys
 
 import aiomqtt
 import pytest
+from paho.mqtt.client import topic_matches_sub
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
-from ebbnetd.transports import Broker, BrokerError, Message, connect
+from ebbnetd.client import Client
+from ebbnetd.transports import Broker, BrokerError, BrokerUnreachable, Message, connect, inbox
 from ebbnetd.transports.embedded import embedded_broker
-from ebbnetd.transports.mqtt.stream import DROPPED, widest
+from ebbnetd.transports.mqtt import options
+from ebbnetd.transports.mqtt.filters import disjoint
+from ebbnetd.transports.mqtt.stream import DROPPED
 from tests.brokers.fixtures import on
-from tests.brokers.servers import HOST, Mosquitto, answers, free_port
+from tests.brokers.servers import HOST, Mosquitto, answers, free_port, program
 from tests.brokers.streams import numbered, read
 from tests.brokers.waiting import until
 
@@ -46,10 +55,121 @@ async def test_every_qos_is_taken_once_under_overlapping_filters(broker, transpo
         assert (await read(stream, 4))[0] == [0, 1, 2, 3]
 
 
-def test_only_covered_filters_are_left_out():
-    assert widest(["a/+", "a/#", "a", "ab", "b/+/c", "b/x/c", "b/+"]) == [
-        *("a/#", "ab", "b/+/c", "b/+")
-    ]
+@on_mqtt
+async def test_filters_that_overlap_in_part_take_each_case_once(transport, topic, model):
+    async with transport() as daemon:
+        filters = [f"{topic}/a/+", f"{topic}/+/b"]
+        stream = await daemon.stream(filters, reader=model, offsets={}, resuming=False)
+        ends = enumerate(["a/b", "c/c", "a/c", "c/b"])
+        await daemon.publish([Message(f"{topic}/{end}", b"%d" % number) for number, end in ends])
+        assert (await read(stream, 3))[0] == [0, 2, 3]
+
+
+def test_disjoint_filters_take_in_each_wanted_topic_once():
+    def names(*levels):
+        paths = (itertools.product(levels, repeat=depth) for depth in (1, 2))
+        return ["/".join(path) for path in itertools.chain(*paths)]
+
+    plain = names("a", "b", "+")
+    filters = [*plain, "#", "$a/b", *(f"{name}/#" for name in names("a", "+"))]
+    topics = [*names("a", "b", "c"), "$a/b", "a/a/a", "a/b/a", "b/a/a"]
+    takes = {}
+    for some in itertools.combinations(filters, 3):
+        for name in (*some, *(merged := disjoint(some))):
+            if name not in takes:
+                takes[name] = {topic for topic in topics if topic_matches_sub(name, topic)}
+        taken = [topic for name in merged for topic in takes[name]]
+        assert len(taken) == len(set(taken)), some
+        assert all(takes[name] <= set(taken) for name in some), some
+    assert disjoint(["a/+", "a/#", "a", "ab", "b/+/c", "b/x/c"]) == ["a/#", "ab", "b/+/c"]
+
+
+@on("mosquitto")
+async def test_a_filter_made_wider_does_not_double_its_cases(transport, topic, model):
+    async with transport() as daemon:
+        stream = await daemon.stream([f"{topic}/a"], reader=model, offsets={}, resuming=False)
+        await daemon.publish(numbered(f"{topic}/a", [0]))
+        _, stored = await read(stream, 1)
+    async with transport() as daemon:
+        await daemon.publish(numbered(f"{topic}/a", [1]))
+        stream = await daemon.stream([f"{topic}/+"], reader=model, offsets=stored, resuming=True)
+        assert (await read(stream, 1))[0] == [1]
+        await asyncio.sleep(0.2)  # for the broker to take both changes
+        await daemon.publish(numbered(f"{topic}/a", [2, 3]))
+        assert (await read(stream, 2))[0] == [2, 3]
+
+
+@on("iotcore")
+async def test_a_shared_subscription_is_refused(transport, topic, model):
+    async with transport() as daemon:
+        with pytest.raises(BrokerError, match="shared subscription"):
+            await daemon.stream([f"$share/g/{topic}"], reader=model, offsets={}, resuming=False)
+
+
+@on_mqtt
+async def test_a_property_that_paho_refuses_holds_up_no_case(
+    broker, transport, topic, model, incidents
+):
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = ("site", "\N{ZERO WIDTH NO-BREAK SPACE}north")
+    device = aiomqtt.Client(HOST, broker.port, protocol=aiomqtt.ProtocolVersion.V5)
+    async with transport() as daemon, device:
+        stream = await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+        await device.publish(topic, b"1", qos=1, properties=properties)
+        await device.publish(topic, b"2", qos=1)
+        assert (await read(stream, 2))[0] == [1, 2]
+    assert incidents == []
+
+
+@on("mosquitto")
+async def test_a_full_inbox_outlasts_the_keep_alive(
+    transport, topic, model, incidents, monkeypatch
+):
+    monkeypatch.setattr(inbox, "MOST_MESSAGES", 5)
+    async with transport() as daemon:
+        monkeypatch.setattr(options, "KEEPALIVE_SECONDS", 2)
+        stream = await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+        await daemon.publish(numbered(topic, range(10)))
+        await asyncio.sleep(5.5)
+        await daemon.publish(numbered(topic, [10]))
+        assert (await read(stream, 11))[0] == list(range(11))
+    assert incidents == []
+
+
+@on("mosquitto")
+async def test_a_flood_at_qos_0_stays_at_the_broker(broker, transport, topic, model, monkeypatch):
+    monkeypatch.setattr(inbox, "MOST_MESSAGES", 10)
+    flood = b"".join(b"%d\n" % number for number in range(5000))
+    where = ["-h", HOST, "-p", str(broker.port), "-t", topic]
+    async with transport() as daemon:
+        stream = await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+        # On the loop's own thread, so that the flood is waiting when reading begins.
+        subprocess.run([program("mosquitto_pub"), *where, "-l"], input=flood)  # noqa: ASYNC221
+        await asyncio.sleep(0.5)
+        assert stream.lag < 1000
+        assert (await read(stream, 5000))[0] == list(range(5000))
+
+
+@on_mqtt
+async def test_a_stop_amid_a_backlog_repeats_nothing_acknowledged(transport, topic, model):
+    numbers = []
+    async with transport() as daemon:
+        await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+        await daemon.publish(numbered(topic, range(6000), size=3000))
+    while 5999 not in numbers:
+        async with transport() as daemon:
+            stream = await daemon.stream([topic], reader=model, offsets={}, resuming=True)
+            numbers += (await read(stream, min(500, 5999 - max(numbers, default=-1))))[0]
+    assert numbers == list(range(6000))
+
+
+@on("mosquitto")
+async def test_two_readers_of_one_session_back_off(transport, topic, model, incidents):
+    async with transport() as one, transport() as copy:
+        for daemon in (one, copy):
+            await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+        await asyncio.sleep(2)
+    assert 2 <= sum(incident.kind == "disconnected" for incident in incidents) <= 9
 
 
 @on_mqtt
@@ -105,6 +225,76 @@ async def test_publishing_keeps_to_the_brokers_limits(tmp_path):
                 await transport.publish(numbered("c", [0], size=3000))
             await transport.publish(numbered("c", range(50)))
             assert (await read(stream, 50))[0] == list(range(50))
+
+
+@pytest.mark.real_broker
+async def test_the_client_cuts_its_messages_to_the_brokers_size(tmp_path):
+    with Mosquitto(tmp_path, "allow_anonymous true\nmax_packet_size 2000") as broker:
+        async with Client("small", broker.url) as client:
+            tally = await client.publish([{"Smoker": "yes"}] * 1000, wait=False)
+    assert tally.sent == 1000
+
+
+@pytest.mark.real_broker
+@pytest.mark.parametrize(
+    ("limit", "message", "reason"),
+    [
+        ("max_qos 0", Message("c", b"1"), "QoS 1"),
+        ("message_size_limit 100", Message("c", bytes(200)), "refused c"),
+        ("max_packet_size 2000", Message("c", b"1", None, bytes(3000)), "2000 bytes"),
+        ("max_packet_size 2000", Message("\u20ac" * 700, b"1"), "2000 bytes"),
+    ],
+    ids=["qos", "payload", "correlation", "topic"],
+)
+async def test_what_a_broker_will_never_take_is_not_tried_again(
+    tmp_path, incidents, limit, message, reason
+):
+    with Mosquitto(tmp_path, f"allow_anonymous true\n{limit}") as broker:
+        async with connect(Broker(broker.url), incidents.append) as transport:
+            with pytest.raises(BrokerError, match=reason) as refusal:
+                await transport.publish([message])
+    assert not isinstance(refusal.value, BrokerUnreachable)
+    assert incidents == []
+
+
+@contextlib.asynccontextmanager
+async def scripted(*answers):
+    """A broker that meets each packet of a connection with the next answer, and then hangs up."""
+
+    async def serve(reader, writer):
+        for answer in answers:
+            await reader.read(4096)
+            writer.write(bytes.fromhex(answer))
+        writer.close()
+
+    async with await asyncio.start_server(serve, HOST, port := free_port()):
+        yield Broker(f"mqtt://{HOST}:{port}")
+
+
+CONNACK = "20 03 00 00 00"
+
+
+@pytest.mark.parametrize(
+    ("connack", "filter_", "reason"),
+    [("20 05 00 00 02 28 00", "c/#", "wildcards"), ("20 05 00 00 02 24 00", "c", "QoS 1")],
+)
+async def test_a_broker_that_lacks_what_cases_need_says_so_once(connack, filter_, reason):
+    async with scripted(connack, "") as broker, connect(broker) as transport:
+        with pytest.raises(BrokerError, match=reason) as refusal:
+            await transport.stream([filter_], reader="r", offsets={}, resuming=False)
+    assert not isinstance(refusal.value, BrokerUnreachable)
+
+
+async def test_a_quota_that_is_exceeded_is_worth_trying_again():
+    async with scripted(CONNACK, "40 03 00 01 97", "") as broker, connect(broker) as transport:
+        with pytest.raises(BrokerUnreachable, match="Quota exceeded"):
+            await transport.publish([Message("c", b"1")])
+
+
+async def test_a_session_taken_over_at_once_is_noticed_and_explained(incidents):
+    async with scripted(f"{CONNACK} e0 02 8e 00") as broker, connect(broker, incidents.append):
+        await until(lambda: incidents, seconds=5)
+    assert "copy of this state folder" in incidents[0].message
 
 
 async def test_the_embedded_broker_is_shared_and_outlasts_its_first_owner():

@@ -14,7 +14,14 @@ from ebbnet.errors import InvalidCase
 from ebbnetd.client.replies import Reply
 from ebbnetd.protocol.encoding import UNREADABLE, encoding_of
 from ebbnetd.protocol.topics import Topics
-from ebbnetd.transports import BrokerError, Message, Transport, patiently
+from ebbnetd.transports import (
+    BrokerError,
+    BrokerUnreachable,
+    Message,
+    NoSuchTopic,
+    Transport,
+    patiently,
+)
 
 
 class Channel:
@@ -61,8 +68,10 @@ class Channel:
         for topic in choices:
             try:
                 await self.transport.listen([topic], self._deliver)
-            except BrokerError:
-                if topic == choices[-1]:
+            except BrokerError as error:
+                # A broker that is only away is no reason to have replies sent where others read.
+                away = isinstance(error, BrokerUnreachable) and not isinstance(error, NoSuchTopic)
+                if away or topic == choices[-1]:
                     raise
             else:
                 self.reply_to = topic

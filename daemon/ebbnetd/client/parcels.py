@@ -13,7 +13,7 @@ from ebbnetd.protocol.limits import MAX_KEY_LENGTH
 from ebbnetd.transports import Broker, Message
 
 CASES_A_MESSAGE = 1000
-BYTES_A_MESSAGE = 900_000  # within Kafka's default limit
+PAYLOAD_SHARE = 0.9  # of the largest message, leaving room for its topic and key
 
 
 @dataclass(eq=False)
@@ -31,6 +31,7 @@ class Parcel:
 class Packer:
     def __init__(self, channel: Channel, receipts: bool) -> None:
         self._channel, self._receipts = channel, receipts
+        self._most_bytes = int(PAYLOAD_SHARE * channel.transport.message_bytes)
         self._ids = map(f"{secrets.token_urlsafe(12)}-{{}}".format, itertools.count())
 
     def cases(self, cases: Sequence[Mapping[str, object]], key: str | None) -> Iterator[Parcel]:
@@ -72,7 +73,7 @@ class Packer:
         for start in range(0, len(items), size):
             part = items[start : start + size]
             parcel = self._parcel({**head, field: part}, len(part), key, new)
-            pieces = len(parcel.message.payload) // BYTES_A_MESSAGE + 1
+            pieces = len(parcel.message.payload) // self._most_bytes + 1
             if pieces == 1 or len(part) == 1:
                 yield parcel
             else:

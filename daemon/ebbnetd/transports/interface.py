@@ -22,7 +22,7 @@ from ebbnetd.transports.tasks import Tasks
 T = TypeVar("T")
 
 # What a stream needs to carry on after a restart. On Kafka, the next offset to read from each
-# "TOPIC:PARTITION"; on MQTT, only the broker's count of dropped messages.
+# "TOPIC:PARTITION"; on MQTT, the session's filters and the broker's count of dropped messages.
 Offsets: TypeAlias = Mapping[str, int]
 
 IncidentKind: TypeAlias = Literal[
@@ -50,6 +50,10 @@ class BrokerError(EbbnetError):
 
 class BrokerUnreachable(BrokerError):
     """Trying again later may help, which it will not for a wrong password."""
+
+
+class NoSuchTopic(BrokerUnreachable):
+    """On Kafka, where a daemon may yet create it."""
 
 
 class Incident(NamedTuple):
@@ -131,6 +135,11 @@ class Transport(ABC):
     @abstractmethod
     def connected(self) -> bool:
         """Whether every stream and listener has its connection."""
+
+    @property
+    def message_bytes(self) -> int:
+        """A size that the broker should take: Kafka's default limit, or less if it has said so."""
+        return 1_000_000
 
     @abstractmethod
     async def create_topics(self, topics: Sequence[str]) -> None:

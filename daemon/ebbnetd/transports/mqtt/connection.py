@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import socket
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import aiomqtt
 import paho.mqtt.client as paho
@@ -13,10 +14,20 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from ebbnetd.transports.broker import Broker
 from ebbnetd.transports.interface import BrokerError, BrokerUnreachable, Message
 from ebbnetd.transports.mqtt import internals
-from ebbnetd.transports.mqtt.options import client_for, explain, properties_of
+from ebbnetd.transports.mqtt.limits import Limits
+from ebbnetd.transports.mqtt.options import (
+    client_for,
+    explain,
+    explain_ending,
+    properties_of,
+    refusal,
+)
+
+T = TypeVar("T")
 
 # How long parsing may keep the event loop from a query.
 TURN_SECONDS = 0.00025
+GOODBYE_SECONDS = 2
 
 
 class Connection:
@@ -32,22 +43,22 @@ class Connection:
         self._loop = asyncio.get_running_loop()
         self._client = client_for(broker, session)
         self._paho = internals.paho_of(self._client)
+        internals.tolerate_odd_packets(self._paho)
         self._paho.manual_ack_set(True)
         self._paho.disable_logger()
-        self._paho.on_message = lambda _client, _data, message: on_message(message)
-        self._paho.on_publish = self._on_publish
         self._aiomqtt_on_connect: Any = self._paho.on_connect
         self._paho.on_connect = self._on_connect
-        self._aiomqtt_on_disconnect: Any = self._paho.on_disconnect
+        self._paho.on_message = lambda _client, _data, message: on_message(message)
+        self._paho.on_publish = self._on_publish
+        self._paho.on_unsubscribe = None
         self._paho.on_disconnect = self._on_disconnect
-        self._unanswered: asyncio.Future[None] = self._loop.create_future()
-        self._answered = False
-        self._unconfirmed: dict[int, asyncio.Future[str | None]] = {}
+        self.limits = Limits(self._address, None)
+        self.session_present = self._answered = False
+        self._ended: asyncio.Future[str] = self._loop.create_future()
+        self._unconfirmed: dict[int, asyncio.Future[ReasonCode]] = {}
         self._read_ahead: internals.ReadAhead | None = None
-        self.paused = False
+        self._pause: asyncio.TimerHandle | None = None
         self._reading = self._more_to_read = False
-        self._fault = ""
-        self.session_present = False
 
     async def __aenter__(self) -> Self:
         entering = asyncio.create_task(self._client.__aenter__())
@@ -61,30 +72,29 @@ class Connection:
         if self._paho.socket():
             self._read_ahead = internals.ReadAhead(self._paho)
             self._paho.on_socket_register_write = self._write_soon
-            self.resume()
-        self._ended = asyncio.create_task(self._until_the_end())
+            self._watch_socket()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        with contextlib.suppress(aiomqtt.MqttError, TimeoutError):
-            async with asyncio.timeout(2):
-                await self._client.__aexit__(None, None, None)
-        internals.hang_up(self._paho)
-        self._ended.cancel()
-        await asyncio.wait([self._ended])
+        try:
+            if connected := self._paho.socket():
+                with contextlib.suppress(OSError):
+                    async with asyncio.timeout(GOODBYE_SECONDS):
+                        await self._say_goodbye(connected.fileno())
+        finally:
+            internals.hang_up(self._paho)
+            self._end("closed")
 
     async def ended(self) -> str:
         """Waits until the connection breaks, and says why."""
         return await asyncio.shield(self._ended)
 
     async def subscribe(self, filters: Sequence[str], qos: int, seconds: float = 10) -> None:
+        self.limits.check_filters(filters, qos)
         wanted = [(name, SubscribeOptions(qos)) for name in filters]
         answer = asyncio.create_task(self._client.subscribe(wanted, timeout=seconds))
         try:
-            await asyncio.wait([answer, self._ended], return_when=asyncio.FIRST_COMPLETED)
-            if not answer.done():
-                raise BrokerUnreachable(f"{self._address} hung up on subscribing to {filters}")
-            codes: Sequence[Any] = answer.result()
+            codes: Sequence[Any] = await self._answer(answer, f"subscribing to {filters}")
         except aiomqtt.MqttError as error:
             raise explain(self._address, error) from None
         except ValueError as error:
@@ -93,21 +103,26 @@ class Connection:
             answer.cancel()
         for name, code in zip(filters, codes, strict=False):
             if code.value != qos:
-                raise BrokerError(
+                raise refusal(
                     f"{self._address} answered {str(code)!r} when asked for {name} at QoS {qos}; "
-                    "check its ACL and its maximum QoS"
+                    "check its ACL and its maximum QoS",
+                    code,
                 )
+
+    def unsubscribe(self, name: str) -> None:
+        self._paho.unsubscribe(name)
 
     def pause(self) -> None:
         """Stops reading, so that TCP holds the broker back."""
-        if self._read_ahead and self._paho.socket():
+        if self._read_ahead and self._paho.socket() and not self._pause:
             self._loop.remove_reader(self._read_ahead.fileno())
-            self.paused = True
+            self._stay_paused()
 
     def resume(self) -> None:
-        if self._read_ahead and self._paho.socket():
-            self._loop.add_reader(self._read_ahead.fileno(), self._on_readable, self._read_ahead)
-            self.paused = False
+        if self._pause:
+            self._pause.cancel()
+            self._pause = None
+            self._watch_socket()
 
     def acknowledge(self, packet_ids: Sequence[int]) -> None:
         if packet_ids and self._paho.socket():
@@ -119,41 +134,49 @@ class Connection:
 
     async def publish(self, messages: Sequence[Message]) -> None:
         """Sends at QoS 1, within the broker's window, and waits for its answers."""
-        answers = []
+        answers: list[asyncio.Future[ReasonCode]] = []
         for message in messages:
-            while len(self._unconfirmed) >= self._send_window:
-                await self._confirmation(next(iter(self._unconfirmed.values())))
+            while len(self._unconfirmed) >= self.limits.window:
+                await self._answer(next(iter(self._unconfirmed.values())), "publishing")
             answers.append(self._loop.create_future())
             self._unconfirmed[self._queue(message, qos=1)] = answers[-1]
         for message, answer in zip(messages, answers, strict=True):
-            if refusal := await self._confirmation(answer):
-                raise BrokerError(f"{self._address} refused {message.topic}: {refusal}")
+            if (code := await self._answer(answer, "publishing")).is_failure:
+                raise refusal(f"{self._address} refused {message.topic}: {code}", code)
 
     async def _enter(self, entering: asyncio.Task[Any]) -> None:
-        either: list[asyncio.Future[Any]] = [entering, self._unanswered]
+        either: list[asyncio.Future[Any]] = [entering, self._ended]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
             # The socket is opened on a thread, which would go on and leave it open.
             await asyncio.wait(either, timeout=1, return_when=asyncio.FIRST_COMPLETED)
             raise
-        if not entering.done():
+        if not (entering.done() or self._answered):
             raise BrokerUnreachable(
                 f"{self._address} hung up without a word; it may need TLS (mqtts://) or a client "
                 "certificate (cert_file), or not speak MQTT 5 on that port"
             )
         try:
-            entering.result()
+            await entering
         except aiomqtt.MqttError as error:
             raise explain(self._address, error) from None
 
+    async def _say_goodbye(self, descriptor: int) -> None:
+        """Lets the broker hang up first, which paho does not wait for.
+
+        Closing a socket with messages unread resets it, and our last acknowledgements are lost.
+        """
+        with socket.socket(fileno=socket.dup(descriptor)) as lingering:
+            lingering.setblocking(False)
+            self._paho.disconnect()  # behind whatever is still to be written
+            await self.ended()
+            while await self._loop.sock_recv(lingering, internals.READ_SIZE):
+                await asyncio.sleep(0)
+
     def _queue(self, message: Message, qos: int) -> int:
         """Returns the message's packet id."""
-        if len(message.payload) + len(message.topic) + 256 > self._largest_packet:
-            raise BrokerError(f"{self._address} takes no more than {self._largest_packet} bytes")
-        # A broker hangs up on a topic like these, which an asker can put in `reply_to`.
-        if not message.topic or not message.topic.isprintable():
-            raise BrokerError(f"{message.topic!r} is not a valid MQTT topic")
+        self.limits.check_message(message, qos)
         try:
             sent = self._paho.publish(
                 message.topic, message.payload, qos, properties=properties_of(message)
@@ -164,21 +187,26 @@ class Connection:
             raise BrokerUnreachable(f"the connection to {self._address} is broken")
         return sent.mid
 
-    async def _confirmation(self, answer: asyncio.Future[str | None]) -> str | None:
+    async def _answer(self, answer: asyncio.Future[T], doing: str) -> T:
         if not answer.done():
             either: list[asyncio.Future[Any]] = [answer, self._ended]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not answer.done():
-            raise BrokerUnreachable(f"the connection to {self._address} broke while publishing")
+            raise BrokerUnreachable(f"lost {self._address} while {doing}: {self._ended.result()}")
         return answer.result()
 
-    async def _until_the_end(self) -> str:
-        try:
-            # Messages go to `on_message`, so this only ever raises.
-            await anext(self._client.messages)
-        except aiomqtt.MqttError as error:
-            return self._fault or str(error.__cause__ or "the broker hung up")
-        raise AssertionError
+    def _end(self, reason: str) -> None:
+        if not self._ended.done():
+            self._ended.set_result(reason)
+
+    def _stay_paused(self) -> None:
+        if self._paho.socket():
+            internals.excuse_silence(self._paho)
+            self._pause = self._loop.call_later(0.5, self._stay_paused)
+
+    def _watch_socket(self) -> None:
+        if self._read_ahead and self._paho.socket():
+            self._loop.add_reader(self._read_ahead.fileno(), self._on_readable, self._read_ahead)
 
     def _on_readable(self, read_ahead: internals.ReadAhead) -> None:
         if not self._more_to_read:
@@ -187,11 +215,10 @@ class Connection:
     def _read(self, read_ahead: internals.ReadAhead) -> None:
         self._reading, self._more_to_read = True, False
         try:
-            self._more_to_read = read_ahead.read_packets(TURN_SECONDS)
+            self._more_to_read = read_ahead.read_packets(TURN_SECONDS, refill=not self._pause)
         except Exception as error:
-            self._fault = f"an unreadable packet: {error!r}"
-            self.pause()
-            self._paho.disconnect()
+            internals.hang_up(self._paho)
+            self._end(f"an unreadable packet: {error!r}")
         self._reading = False
         self._write()
         if self._more_to_read:
@@ -204,24 +231,20 @@ class Connection:
         """aiomqtt takes two turns of the loop to write. paho deadlocks if asked while it reads."""
         if self._paho.want_write() and not self._reading:
             self._paho.loop_write()
-            if self._paho.want_write() and (socket := self._paho.socket()):
-                self._loop.add_writer(socket.fileno(), self._write)
+            if self._paho.want_write() and (connected := self._paho.socket()):
+                self._loop.add_writer(connected.fileno(), self._write)
 
     def _on_connect(
         self, client: Any, data: Any, flags: paho.ConnectFlags, code: ReasonCode, limits: Any
     ) -> None:
         self._answered = True
         self.session_present = flags.session_present
-        self._send_window = min(getattr(limits, "ReceiveMaximum", 100), 100)
-        self._largest_packet = getattr(limits, "MaximumPacketSize", 1 << 28)
+        self.limits = Limits(self._address, limits)
         self._aiomqtt_on_connect(client, data, flags, code, limits)
 
-    def _on_disconnect(self, *arguments: Any) -> None:
-        # aiomqtt would wait out its timeout for a CONNACK that can no longer come.
-        if not self._answered and not self._unanswered.done():
-            self._unanswered.set_result(None)
-        self._aiomqtt_on_disconnect(*arguments)
+    def _on_disconnect(self, _client: Any, _data: Any, _: Any, code: ReasonCode, __: Any) -> None:
+        self._end(explain_ending(code))
 
     def _on_publish(self, _client: Any, _data: Any, number: int, code: ReasonCode, _: Any) -> None:
         if answer := self._unconfirmed.pop(number, None):
-            answer.set_result(str(code) if code.is_failure else None)
+            answer.set_result(code)

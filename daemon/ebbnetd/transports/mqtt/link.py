@@ -1,6 +1,7 @@
 """A connection that is made again whenever it breaks."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -11,6 +12,8 @@ from ebbnetd.transports.tasks import Tasks
 
 FIRST_WAIT_SECONDS = 0.1
 LONGEST_WAIT_SECONDS = 2.0
+# A connection that breaks sooner, as when two clients take a session in turn, has mended nothing.
+STEADY_SECONDS = 10
 
 
 class Link:
@@ -46,8 +49,10 @@ class Link:
                         self._report(Incident("reconnected", f"{self._purpose} flow again"))
                     else:
                         first.set_result(None)
-                    wait, last_reason = FIRST_WAIT_SECONDS, None
+                    opened, last_reason = time.monotonic(), None
                     reason = await connection.ended()
+                    if time.monotonic() > opened + STEADY_SECONDS:
+                        wait = FIRST_WAIT_SECONDS
             except EbbnetError as error:
                 if not first.done():
                     raise

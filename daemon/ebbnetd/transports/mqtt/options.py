@@ -52,13 +52,23 @@ def properties_of(message: Message) -> Properties | None:
     return properties
 
 
+def refusal(message: str, code: ReasonCode) -> BrokerError:
+    return BrokerUnreachable(message) if str(code) in TRY_LATER else BrokerError(message)
+
+
 def explain(address: str, error: aiomqtt.MqttError) -> BrokerError:
     if isinstance(error, aiomqtt.MqttCodeError) and isinstance(error.rc, ReasonCode):
-        kind = BrokerUnreachable if str(error.rc) in TRY_LATER else BrokerError
-        return kind(
+        return refusal(
             f"{address} refused the connection: {error.rc}. ebbnet needs MQTT 5, and "
-            "takes credentials from EBBNET_BROKER_USERNAME and EBBNET_BROKER_PASSWORD"
+            "takes credentials from EBBNET_BROKER_USERNAME and EBBNET_BROKER_PASSWORD",
+            error.rc,
         )
     if isinstance(error.__context__, ssl.SSLCertVerificationError):
         return BrokerError(f"cannot trust {address}: {error}; check ca_file and the host")
     return BrokerUnreachable(f"cannot reach {address}: {error}")
+
+
+def explain_ending(code: ReasonCode) -> str:
+    if code == "Session taken over":
+        return "the session was taken over; stop any daemon on a copy of this state folder"
+    return "the connection broke" if code == "Unspecified error" else str(code)

@@ -19,11 +19,14 @@ from ebbnetd.transports.interface import (
     Offsets,
 )
 from ebbnetd.transports.mqtt.connection import Connection
+from ebbnetd.transports.mqtt.filters import disjoint, matches
 from ebbnetd.transports.mqtt.link import Link
 from ebbnetd.transports.tasks import Tasks
 
 # Mosquitto's only sign, outside its log, that it has thrown away messages that it had accepted.
 DROPPED = "$SYS/broker/publish/messages/dropped"
+# Among the offsets, before each filter that the session has ever had. MQTT cannot list them.
+FILTER = "filter "
 
 
 class MqttStream(CaseStream):
@@ -37,8 +40,11 @@ class MqttStream(CaseStream):
         report: Callable[[Incident], None],
     ) -> None:
         self._broker, self._session, self._report = broker, session, report
-        self._filters = widest(filters)
-        self._wanted = lru_cache(1 << 16)(partial(matches, self._filters))
+        self._filters = disjoint(filters)
+        had = [name.removeprefix(FILTER) for name in offsets if name.startswith(FILTER)]
+        self._old_filters = [name for name in had if name not in self._filters]
+        self._offsets = {**offsets, **{FILTER + name: 1 for name in self._filters}}
+        self._wanted = lru_cache(1 << 16)(partial(matches, filters))
         # The embedded broker starts afresh with the daemon, and nobody could publish meanwhile.
         self._expects_session = resuming and not broker.embedded
         self._dropped = offsets.get(DROPPED, 0 if resuming else None)
@@ -49,13 +55,13 @@ class MqttStream(CaseStream):
     async def start(self, tasks: Tasks) -> None:
         self._tasks = tasks
         self._inbox.filled_by(await self.link.start(tasks))
+        self._inbox.wake()  # to have the filters stored
 
     async def read(self) -> Batch:
         payloads, topics, keys = await self._inbox.take()
         packet_ids, self._packet_ids = self._packet_ids, []
-        if self._connection.paused:
-            self._connection.resume()
-        offsets = {} if self._dropped is None else {DROPPED: self._dropped}
+        self._connection.resume()
+        offsets = self._offsets | ({} if self._dropped is None else {DROPPED: self._dropped})
         acknowledge = partial(self._connection.acknowledge, packet_ids)
         return Batch(payloads, topics, keys, offsets, acknowledge)
 
@@ -87,6 +93,9 @@ class MqttStream(CaseStream):
             answer.result()
         else:
             answer.add_done_callback(self._check_late_answer)
+        # Only now, so that no case falls between an old filter and the one that replaces it.
+        for name in self._old_filters if connection.session_present else ():
+            connection.unsubscribe(name)
         self._expects_session = True
         self._tasks.start(self._watch_drops(connection))
 
@@ -100,7 +109,7 @@ class MqttStream(CaseStream):
             self._flowing.set_result(None)
         if message.qos:
             self._packet_ids.append(message.mid)
-        # Retained messages come again at every subscription, and a session keeps old filters.
+        # Retained messages come again at every subscription, and filters can be too wide.
         topic = message.topic
         if message.retain or not self._wanted(topic):
             self._inbox.wake()
@@ -131,19 +140,3 @@ class MqttStream(CaseStream):
                     "cases (its log names the client); raise its max_queued_messages",
                 )
             )
-
-
-def matches(filters: Sequence[str], topic: str) -> bool:
-    return any(paho.topic_matches_sub(pattern, topic) for pattern in filters)
-
-
-def widest(filters: Sequence[str]) -> list[str]:
-    """Leaves out filters that another covers, as a broker may deliver once for each."""
-    distinct = list(dict.fromkeys(filters))
-    return [one for one in distinct if not any(_covers(other, one) for other in distinct)]
-
-
-def _covers(wide: str, narrow: str) -> bool:
-    if wide.endswith("#") and f"{narrow}/".startswith(wide[:-1]):
-        return wide != narrow
-    return wide != narrow and not {"+", "#"} & set(narrow) and matches([wide], narrow)

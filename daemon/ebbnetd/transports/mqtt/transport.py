@@ -17,8 +17,9 @@ from ebbnetd.transports.interface import (
     call_listener,
 )
 from ebbnetd.transports.mqtt.connection import Connection
+from ebbnetd.transports.mqtt.filters import disjoint, matches
 from ebbnetd.transports.mqtt.link import Link
-from ebbnetd.transports.mqtt.stream import MqttStream, matches, widest
+from ebbnetd.transports.mqtt.stream import MqttStream
 
 
 class MqttTransport(Transport):
@@ -26,7 +27,7 @@ class MqttTransport(Transport):
 
     def __init__(self, broker: Broker, report: Callable[[Incident], None]) -> None:
         super().__init__(broker, report)
-        self._listeners: list[tuple[list[str], Callable[[Message], None]]] = []
+        self._listeners: list[tuple[Sequence[str], Callable[[Message], None]]] = []
         self._live = Link("queries and replies", self._create, self._resubscribe, report)
         self._links = [self._live]
         self._publisher: Link | None = None
@@ -42,6 +43,10 @@ class MqttTransport(Transport):
     def connected(self) -> bool:
         return all(link.connection for link in self._links)
 
+    @property
+    def message_bytes(self) -> int:
+        return min(super().message_bytes, self._limits.packet_bytes)
+
     async def create_topics(self, topics: Sequence[str]) -> None:
         """An MQTT topic exists by being used."""
 
@@ -54,10 +59,10 @@ class MqttTransport(Transport):
         return stream
 
     async def listen(self, topics: Sequence[str], deliver: Callable[[Message], None]) -> None:
-        listener = (widest(topics), deliver)
+        listener = (topics, deliver)
         self._listeners.append(listener)
         try:
-            await self._connection_of(self._live).subscribe(listener[0], qos=0)
+            await self._connection_of(self._live).subscribe(disjoint(topics), qos=0)
         except BrokerError:
             self._listeners.remove(listener)
             raise
@@ -85,8 +90,9 @@ class MqttTransport(Transport):
         return Connection(self.broker, self._on_message)
 
     async def _resubscribe(self, connection: Connection) -> None:
+        self._limits = connection.limits
         for filters, _ in self._listeners:
-            await connection.subscribe(filters, qos=0)
+            await connection.subscribe(disjoint(filters), qos=0)
 
     def _on_message(self, received: paho.MQTTMessage) -> None:
         if received.retain:
@@ -98,7 +104,7 @@ class MqttTransport(Transport):
             getattr(received.properties, "CorrelationData", None),
         )
         for filters, deliver in self._listeners:
-            if message.topic in filters or matches(filters, message.topic):
+            if matches(filters, message.topic):
                 call_listener(message, deliver)
 
 

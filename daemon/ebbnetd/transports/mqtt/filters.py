@@ -1,0 +1,41 @@
+"""Topic filters. A broker may deliver a message once for each of a client's that it matches."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+import paho.mqtt.client as paho
+
+
+def matches(filters: Sequence[str], topic: str) -> bool:
+    return topic in filters or any(paho.topic_matches_sub(name, topic) for name in filters)
+
+
+def disjoint(filters: Sequence[str]) -> list[str]:
+    """Filters that take in all that these do, and perhaps more, but no topic twice.
+
+    `a/+/c` and `a/b/+` become `a/+/+`.
+    """
+    kept: list[str] = []
+    for name in filters:
+        for other in kept:
+            if wider := _merged(name, other):
+                kept.remove(other)
+                kept = disjoint([*kept, wider])
+                break
+        else:
+            kept.append(name)
+    return kept
+
+
+def _merged(one: str, other: str) -> str | None:
+    """None if no topic matches both."""
+    if one.startswith("$") != other.startswith("$"):  # no wildcard stands for such a first level
+        return None
+    levels: list[str] = []
+    for pair in zip_longest(one.split("/"), other.split("/")):
+        if "#" in pair:
+            return "/".join([*levels, "#"])
+        if None in pair or (pair[0] != pair[1] and "+" not in pair):
+            return None
+        levels.append("+" if "+" in pair else pair[0])
+    return "/".join(levels)
