@@ -1,5 +1,6 @@
 """The four brokers that the tests and benchmarks run, each in a process of its own on loopback."""
 
+import contextlib
 import getpass
 import os
 import shutil
@@ -9,6 +10,8 @@ import sys
 import time
 from importlib.resources import files
 from pathlib import Path
+
+from aiokafka.admin import AIOKafkaAdminClient
 
 from ebbnetd.transports.embedded import HOST, free_port
 
@@ -32,10 +35,10 @@ def answers(port):
 class Server:
     scheme = "mqtt"
 
-    def __init__(self, folder):
+    def __init__(self, folder, port=None):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.port = free_port()
+        self.port = port or free_port()
         self.log = self.folder / "log.txt"
         self.process = None
 
@@ -134,8 +137,8 @@ class Kafka(Server):
 
     scheme = "kafka"
 
-    def __init__(self, folder, settings=None, listeners=None, format_options=()):
-        super().__init__(folder)
+    def __init__(self, folder, settings=None, listeners=None, format_options=(), port=None):
+        super().__init__(folder, port)
         ports = {"PLAINTEXT": self.port, **(listeners or {})}
         public = ",".join(f"{name}://{HOST}:{port}" for name, port in ports.items())
         controller = f"{HOST}:{self.port + 1}"
@@ -171,6 +174,15 @@ class Kafka(Server):
 
     def is_ready(self):
         return "Kafka Server started" in self.log.read_text()
+
+
+@contextlib.asynccontextmanager
+async def admin_of(*nodes):
+    admin = AIOKafkaAdminClient(bootstrap_servers=[f"{HOST}:{node.port}" for node in nodes])
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(admin.close)
+        await admin.start()
+        yield admin
 
 
 def java(main, *arguments):

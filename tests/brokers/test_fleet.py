@@ -7,14 +7,18 @@ import signal
 
 import pytest
 from aiokafka import AIOKafkaProducer
+from aiokafka.consumer.group_coordinator import GroupCoordinator
+from aiokafka.errors import KafkaError
 
 from ebbnet import InvalidSetting
 from ebbnetd.client import Client, Refused
 from ebbnetd.fleet import checkpoints
+from ebbnetd.fleet.group import Group
 from ebbnetd.fleet.layout import CHECKPOINT_TOPIC, Layout
 from ebbnetd.fleet.settings import Fleet as FleetSettings
 from ebbnetd.protocol.replies import UnknownVersion
 from ebbnetd.settings import ModelSettings, overridden, settings_for
+from ebbnetd.store.errors import StateError
 from ebbnetd.transports import BrokerError, Message
 from tests.brokers.clinic import assert_serves, learned_offline, patients
 from tests.brokers.daemons import EBBNET, Daemon, run
@@ -63,6 +67,56 @@ async def test_a_large_checkpoint_arrives_whole_and_a_former_owner_is_fenced(tra
                     await former.write(stale, version=3)
         async with checkpoints.fence(cluster, layout, 0):
             assert await latest() == (label, second)
+
+
+@on("noida")
+async def test_a_checkpoint_in_a_later_format_is_refused(transport, model):
+    label = b'{"name": "a", "parts": 1, "version": 1, "format": 2}'
+    async with transport() as daemon:
+        layout = await layout_on(daemon, model)
+        part = Message(layout.checkpoints, b"?", None, b"0", [(checkpoints.LABEL, label)])
+        await daemon.publish([part])
+        async with checkpoints.reading(daemon.cluster, layout, 0, print) as reader:
+            with pytest.raises(StateError, match="reads format 1"):
+                await reader.latest()
+
+
+@on("kafka")
+async def test_a_member_whose_heartbeat_fails_joins_anew(transport, topic, model, monkeypatch):
+    async def fail(_):
+        raise KafkaError("unexpected")
+
+    async with transport() as daemon, asyncio.timeout(60), asyncio.TaskGroup() as tasks:
+        running = tasks.create_task((group := Group(daemon.cluster, model, topic, 2)).run())
+        assert await group.next_share() == {0}
+        with monkeypatch.context() as patched:
+            patched.setattr(GroupCoordinator, "_do_heartbeat", fail)
+            assert await group.next_share() == set()
+        assert await group.next_share() == {0}
+        running.cancel()
+
+
+@on("kafka")
+async def test_a_hand_over_may_outlast_a_newcomers_request(transport, model):
+    async with transport() as daemon, asyncio.timeout(60), asyncio.TaskGroup() as tasks:
+        await daemon.cluster.create([model], partitions=2)
+        first = Group(daemon.cluster, model, model, 6, before_rebalance=lambda: asyncio.sleep(2))
+        running = [tasks.create_task(first.run())]
+        assert await first.next_share() == {0, 1}
+        daemon.cluster.options["request_timeout_ms"] = 1000
+        second = Group(daemon.cluster, model, model, 6)
+        running.append(tasks.create_task(second.run()))
+        await until(lambda: len(first.share) == len(second.share) == 1)
+        assert first.share != second.share
+        for task in running:
+            task.cancel()
+
+
+@on("kafka")
+async def test_a_session_that_kafka_does_not_allow_is_named(transport, topic, model):
+    async with transport() as daemon, asyncio.timeout(60):
+        with pytest.RaisesGroup(pytest.RaisesExc(BrokerError, match="session_seconds = 0.5")):
+            await Group(daemon.cluster, model, topic, 0.5).run()
 
 
 @on("kafka")

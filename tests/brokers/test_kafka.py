@@ -2,27 +2,21 @@
 
 import asyncio
 import contextlib
+import os
 
 import pytest
 from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, RecordsToDelete
+from aiokafka.admin import NewPartitions, RecordsToDelete
 
-from ebbnetd.transports import BrokerError, Message
+from ebbnetd.transports import Broker, BrokerError, Message, connect
 from ebbnetd.transports.kafka import reader, stream
+from tests.brokers.daemons import run
 from tests.brokers.fixtures import on
-from tests.brokers.servers import HOST
+from tests.brokers.servers import HOST, Noida, admin_of, program
 from tests.brokers.streams import numbered, read
 from tests.brokers.waiting import until
 
 on_kafka = on("noida", "kafka")
-
-
-@contextlib.asynccontextmanager
-async def admin_of(broker):
-    admin = AIOKafkaAdminClient(bootstrap_servers=f"{HOST}:{broker.port}")
-    await admin.start()
-    yield admin
-    await admin.close()
 
 
 def producer_of(broker, **options):
@@ -135,3 +129,75 @@ async def test_a_message_too_large_is_refused_and_the_next_is_not(transport, top
         with pytest.raises(BrokerError, match="MessageSizeTooLarge"):
             await client.publish([Message(topic, bytes(2 << 20))])
         await client.publish([Message(topic, b"1")])
+
+
+@on("kafka")
+async def test_a_marker_that_compaction_has_emptied_is_passed(broker, transport, model, incidents):
+    settings = {
+        "cleanup.policy": "compact",
+        "min.cleanable.dirty.ratio": "0",
+        "delete.retention.ms": "0",
+        "segment.ms": "1",
+    }
+    kcat = [program("kcat"), "-b", f"{HOST}:{broker.port}", "-C", "-e", "-t", model]
+    kcat += ["-X", "fetch.wait.max.ms=10"]
+    async with transport() as daemon:
+        await daemon.cluster.create([model], settings=settings)
+        async with producer_of(broker, transactional_id=model) as former:
+            await former.begin_transaction()
+            await former.send_and_wait(model, b"0", b"key")
+            async with producer_of(broker, transactional_id=model):
+                pass
+        # One cleaning takes the aborted record, the next dooms its marker, and a third empties it.
+        for number in "12345":
+            for _ in range(2):  # each write closes the segment before it
+                await asyncio.sleep(0.01)
+                await daemon.publish([Message(model, number.encode(), None, b"key")])
+            async with asyncio.timeout(30):
+                while set((await run(*kcat)).stdout.split()) != {number}:  # noqa: ASYNC110
+                    await asyncio.sleep(0.05)
+        cases = await daemon.stream([model], reader=model, offsets={}, resuming=False)
+        assert set((await read(cases, 1))[0]) == {5}
+    assert incidents == []
+
+
+@on("kafka")
+async def test_a_header_that_is_not_text_costs_only_its_own_record(
+    broker, transport, topic, model, incidents
+):
+    kcat = [program("kcat"), "-b", f"{HOST}:{broker.port}", "-P", "-t", topic]
+    heard = []
+    async with transport() as daemon:
+        await daemon.listen([topic], heard.append)
+        await daemon.publish(numbered(topic, [0, 1]))
+        await run(*kcat, "-H", os.fsdecode(b"caf\xe9=1"), given=b"2")
+        await daemon.publish(numbered(topic, [3]))
+        cases = await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+        assert (await read(cases, 3))[0] == [0, 1, 3]
+        await until(lambda: len(heard) == 3)
+    assert [incident.kind for incident in incidents] == ["unreadable"]
+    assert f"offset 2 of {topic}:0" in incidents[0].message
+
+
+@on_kafka
+async def test_old_requests_are_not_heard_again_when_a_topic_is_cut_short(transport, topic):
+    async with transport() as daemon:
+        await daemon.publish(numbered(topic, range(3)))
+        live = reader.Reader(daemon.cluster, [topic], pytest.fail, live=True)
+        await live.start({f"{topic}:0": 5})
+        async with asyncio.timeout(20):
+            while live.positions[TopicPartition(topic, 0)] == 5:
+                assert not await live.fetch()
+        await live.stop()
+    assert list(live.positions.values()) == [3]
+
+
+async def test_closing_while_the_broker_is_away_is_no_cancellation(tmp_path):
+    with Noida(tmp_path) as broker:
+        async with connect(Broker(broker.url)) as daemon:
+            await daemon.create_topics(["queries"])
+            await daemon.listen(["queries"], print)
+            broker.stop()
+            await until(lambda: not daemon.connected)
+    await asyncio.sleep(0.3)
+    assert asyncio.all_tasks() == {asyncio.current_task()}

@@ -7,29 +7,31 @@ compacts. They are written in one transaction, so readers get all of them or non
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
 import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from ebbnetd.fleet.layout import Layout
-from ebbnetd.store.errors import Damaged
+from ebbnetd.store.errors import Damaged, StateError
 from ebbnetd.transports import Incident
 from ebbnetd.transports.kafka.cluster import Cluster
 from ebbnetd.transports.kafka.reader import Reader
 
 PART_BYTES = 1 << 18
 LABEL = "ebbnet-checkpoint"
+FORMAT = 1
 WRITE_SECONDS = 120
 
 
 class Label(msgspec.Struct, frozen=True):
-    """In a header of each record, as JSON. The data has a format number of its own."""
+    """In a header of each record, as JSON. `format` is of the records; the data has its own."""
 
     name: str
     parts: int
     version: int
+    format: int = FORMAT
 
 
 class Checkpoint(NamedTuple):
@@ -102,7 +104,7 @@ class CheckpointReader:
         for record in (await self._reader.fetch(wait_ms)).get(self._partition, ()):
             if (header := dict(record.headers).get(LABEL)) is None:
                 continue
-            if (label := msgspec.json.decode(header, type=Label)) != self._label:
+            if (label := _label_of(header, self._partition.topic)) != self._label:
                 self._label, self._parts = label, []
             self._parts.append(record.value)
             if len(self._parts) == label.parts:
@@ -110,12 +112,22 @@ class CheckpointReader:
         return found
 
 
+def _label_of(header: bytes, topic: str) -> Label:
+    with suppress(msgspec.DecodeError):
+        if (label := msgspec.json.decode(header, type=Label)).format == FORMAT:
+            return label
+    raise StateError(
+        f"{topic} has a checkpoint labelled {header[:200]!r}, and this release reads format "
+        f"{FORMAT}; run the release that wrote it"
+    )
+
+
 @asynccontextmanager
 async def reading(
     cluster: Cluster, layout: Layout, shard: int, report: Callable[[Incident], None]
 ) -> AsyncIterator[CheckpointReader]:
     reader = Reader(cluster, [layout.checkpoints], report, only=[shard])
-    await reader.start({}, otherwise="beginning")
+    await reader.start({})
     try:
         yield CheckpointReader(reader, TopicPartition(layout.checkpoints, shard))
     finally:

@@ -6,12 +6,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
-from aiokafka.errors import CommitFailedError
+from aiokafka.errors import CommitFailedError, InvalidSessionTimeoutError
 
 from ebbnetd.transports import BrokerError, BrokerUnreachable, patiently
-from ebbnetd.transports.kafka.cluster import TIMEOUT_SECONDS, Cluster, stop
+from ebbnetd.transports.kafka.cluster import Cluster
+from ebbnetd.transports.kafka.options import TIMEOUT_SECONDS
+
+log = structlog.get_logger()
 
 REBALANCE_SECONDS = 60
 
@@ -35,14 +39,9 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def run(self) -> None:
         """Stays in the group until cancelled, and then leaves it, so that nobody waits for us."""
-        await patiently(self._start)
-        try:
-            self._consumer.subscribe([self._topic], listener=self)
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._poll())
-                tasks.create_task(self._stay_sure())
-        finally:
-            await stop(self._consumer)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._stay_sure())
+            await patiently(self._take_part)
 
     async def next_share(self) -> frozenset[int]:
         await self._dealt.wait()
@@ -75,12 +74,16 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         for partition in assigned:
             self._consumer.seek(partition, 0)
         self._consumer.pause(*assigned)
-        self.share = frozenset(partition.partition for partition in assigned)
+        self._deal(frozenset(partition.partition for partition in assigned))
+
+    def _deal(self, share: frozenset[int]) -> None:
+        self.share = share
         self._renew()
         self._dealt.set()
 
-    async def _start(self) -> None:
-        # The assignor remembers its last share in its class, so each group needs its own.
+    async def _take_part(self) -> None:
+        """Until an error. After one that it did not expect, a consumer sends no more heartbeats."""
+        # The assignor remembers its last share in its class, so each consumer needs its own.
         self._assignor: Any = type("Sticky", (StickyPartitionAssignor,), {})
         self._consumer = AIOKafkaConsumer(
             group_id=self._name,
@@ -89,18 +92,30 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             session_timeout_ms=round(1000 * self._session),
             heartbeat_interval_ms=round(1000 * min(self._session / 4, 1)),
             rebalance_timeout_ms=1000 * REBALANCE_SECONDS,
-            **self._cluster.options | {"request_timeout_ms": 1000 * (REBALANCE_SECONDS + 10)},
+            # Requests keep their short timeout, by which a coordinator that hangs is given up.
+            # A join that has to wait longer is sent again.
+            **self._cluster.options,
         )
-        await self._cluster.start(self._consumer)
+        async with self._cluster.running(self._consumer):
+            self._consumer.subscribe([self._topic], listener=self)
+            try:
+                with self._cluster.explaining(f"stay in the group {self._name}"):
+                    await self._poll()
+            except BrokerUnreachable as error:
+                log.warning("rejoining", group=self._name, detail=str(error))
+                self._deal(frozenset())
+                raise
 
     async def _poll(self) -> None:
         """Raises the group's errors, and shows aiokafka that we are alive."""
-        while True:
-            try:
-                with self._cluster.explaining(f"stay in the group {self._name}"):
-                    await self._consumer.getmany(timeout_ms=1000)
-            except BrokerUnreachable:
-                await asyncio.sleep(1)
+        try:
+            while True:
+                await self._consumer.getmany(timeout_ms=1000)
+        except InvalidSessionTimeoutError:
+            raise BrokerError(
+                f"Kafka does not allow fleet.session_seconds = {self._session:g}; choose a time "
+                "within its group.min.session.timeout.ms (6 s by default) and the maximum"
+            ) from None
 
     async def _stay_sure(self) -> None:
         while True:

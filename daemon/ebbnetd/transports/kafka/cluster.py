@@ -3,46 +3,41 @@
 import asyncio
 import contextlib
 import re
-import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
-from aiokafka import AIOKafkaClient, AIOKafkaProducer, TopicPartition, errors
+from aiokafka import AIOKafkaClient, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.conn import create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
-from ebbnet.errors import InvalidSetting
 from ebbnetd.transports.broker import Broker
-from ebbnetd.transports.interface import BrokerError, BrokerUnreachable
+from ebbnetd.transports.interface import BrokerError, NoSuchTopic
+from ebbnetd.transports.kafka.internals import stop
+from ebbnetd.transports.kafka.options import (
+    FAILURES,
+    TIMEOUT_SECONDS,
+    diagnose,
+    options_for,
+    refusal,
+    servers,
+)
 
-TIMEOUT_SECONDS = 10
-TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
-# What aiokafka raises when a broker is away or says no.
-FAILURES = (errors.KafkaError, OSError, TimeoutError)
-# aiokafka calls these final, and a new producer mends them.
-LOST_PLACE = (errors.OutOfOrderSequenceNumber, errors.UnknownProducerId)
+TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
+MOST_REPLICAS = 3
 
 
 class Cluster:
     def __init__(self, broker: Broker) -> None:
-        self.address = broker.address
-        self._hosts = broker.hosts
-        self._security = _security(broker)
-        # For every aiokafka client.
-        self.options: dict[str, Any] = {
-            "bootstrap_servers": [f"[{h}]:{p}" if ":" in h else f"{h}:{p}" for h, p in self._hosts],
-            "client_id": "ebbnet",
-            "request_timeout_ms": 1000 * TIMEOUT_SECONDS,
-            **self._security,
-        }
+        self._broker, self.address, self.options = broker, broker.address, options_for(broker)
         self._client = AIOKafkaClient(**self.options)
+        self._answering: int | None = None  # the node that last did
 
     async def open(self) -> None:
         try:
             await self._client.bootstrap()
         except FAILURES:
-            raise await self._diagnose() from None
+            raise await diagnose(self._broker) from None
+        await self.check()
 
     async def close(self) -> None:
         await self._client.close()
@@ -54,7 +49,7 @@ class Cluster:
     async def partitions(self, topics: Sequence[str]) -> list[TopicPartition]:
         described = await self._describe(topics)
         if missing := [topic for topic in topics if not described.get(topic)]:
-            raise BrokerUnreachable(
+            raise NoSuchTopic(
                 f"{self.address} has no topic {', '.join(missing)}; "
                 "check the model's name, and that its daemon has been started"
             )
@@ -63,26 +58,28 @@ class Cluster:
     async def create(
         self, topics: Sequence[str], partitions: int = 1, settings: Mapping[str, str] | None = None
     ) -> None:
-        """Creates the missing topics, with up to three replicas, and waits until they are led."""
+        """Creates the missing topics, with up to three replicas, and waits until they show."""
         described = await self._describe(topics)
         missing = [topic for topic in topics if topic not in described]
         if not missing:
             return
-        replicas = min(3, len(self._client.cluster.brokers()))
-        new = [NewTopic(topic, partitions, replicas, topic_configs=settings) for topic in missing]
         async with self.running(AIOKafkaAdminClient(**self.options)) as admin:
-            with self.explaining(f"create {', '.join(missing)}"):
-                answer = await admin.create_topics(new)
-        refused = [
-            f"{topic} ({errors.for_code(code).__name__})"
-            for topic, code, *_ in answer.topic_errors
-            if code not in (0, errors.TopicAlreadyExistsError.errno)
-        ]
-        if refused:
-            raise BrokerError(
-                f"{self.address} would not create {', '.join(refused)}; "
-                "create them, or allow this user to"
-            )
+            # Metadata leaves out the nodes that are down, which can be given replicas all the same.
+            for replicas in range(MOST_REPLICAS, 0, -1):
+                new = [NewTopic(name, partitions, replicas, None, settings) for name in missing]
+                with self.explaining(f"create {', '.join(missing)}"):
+                    answer = await admin.create_topics(new)
+                failed = [
+                    (topic, errors.for_code(code)(*filter(None, details)))
+                    for topic, code, *details in answer.topic_errors
+                    if code not in (0, errors.TopicAlreadyExistsError.errno)
+                ]
+                if not any(isinstance(e, errors.InvalidReplicationFactorError) for _, e in failed):
+                    break
+        if failed:
+            names, error = ", ".join(topic for topic, _ in failed), failed[0][1]
+            advice = "create them, or allow this user to"
+            raise refusal(f"{self.address} would not create {names} ({error}); {advice}", error)
         for _ in range(20 * TIMEOUT_SECONDS):
             described = await self._describe(missing)
             if all(map(described.get, missing)):
@@ -93,7 +90,9 @@ class Cluster:
         """Starts an aiokafka client, leaving nothing open if it fails."""
         try:
             with self.explaining("connect"):
-                await client.start()
+                # A producer waits without end for its id, which a cluster may be too small to give.
+                async with asyncio.timeout(3 * TIMEOUT_SECONDS):
+                    await client.start()
         except BaseException:
             await stop(client)
             raise
@@ -113,12 +112,8 @@ class Cluster:
         try:
             yield
         except FAILURES as error:
-            lasting = isinstance(error, errors.BrokerResponseError) and not error.retriable
-            kind = (
-                BrokerError if lasting and not isinstance(error, LOST_PLACE) else BrokerUnreachable
-            )
             reason = str(error) or "no answer in time"
-            raise kind(f"cannot {action} at {self.address}: {reason}") from error
+            raise refusal(f"cannot {action} at {self.address}: {reason}", error) from error
 
     async def _describe(self, topics: Sequence[str]) -> dict[str, list[int]]:
         """The partitions of the topics that exist."""
@@ -135,44 +130,21 @@ class Cluster:
     async def _metadata(self, topics: Sequence[str]) -> Any:
         # By default, asking about a topic creates it, and a mistyped name would be left behind.
         request = MetadataRequest(list(topics), allow_auto_topic_creation=False)
-        *others, last = self._client.cluster.brokers()
+        nodes = [node.nodeId for node in self._client.cluster.brokers()]
+        *others, last = sorted(nodes, key=lambda node: node != self._answering)
         for node in others:
             with contextlib.suppress(*FAILURES):
-                return await self._client.send(node.nodeId, request)
+                return await self._ask(node, request)
         with self.explaining("reach any broker"):
-            return await self._client.send(last.nodeId, request)
+            return await self._ask(last, request)
 
-    async def _diagnose(self) -> BrokerError:
-        """aiokafka keeps the cause of a failed start to its log, so try once more by hand."""
-        try:
-            connection = await create_conn(
-                *self._hosts[0], request_timeout_ms=3000, **self._security
-            )
-            connection.close()
-        except ssl.SSLCertVerificationError as error:
-            return BrokerError(f"cannot trust {self.address}: {error}; check ca_file and the host")
-        except (errors.SaslAuthenticationFailed, errors.UnsupportedSaslMechanismError) as error:
-            return BrokerError(
-                f"{self.address} refused the login ({type(error).__name__}); check "
-                "EBBNET_BROKER_USERNAME, EBBNET_BROKER_PASSWORD and EBBNET_BROKER_SASL_MECHANISM"
-            )
-        except (errors.KafkaError, ssl.SSLError, ConnectionResetError):
-            pass
-        except FAILURES as error:
-            return BrokerUnreachable(f"cannot reach {self.address}: {str(error) or 'no answer'}")
-        return BrokerUnreachable(
-            f"{self.address} hung up on us; it may be starting, or need TLS (kafkas://), a client "
-            "certificate (cert_file) or a login (username)"
-        )
-
-
-async def stop(client: Any) -> None:
-    """Stops an aiokafka client, which would wait for an absent broker without end."""
-    with contextlib.suppress(*FAILURES):
-        async with asyncio.timeout(2):
-            await (client.stop() if hasattr(client, "stop") else client.close())
-    if isinstance(client, AIOKafkaProducer):  # which leaves this open if it could not flush
-        await client.client.close()
+    async def _ask(self, node: int, request: Any) -> Any:
+        """A node that hangs costs a whole timeout, so this keeps us, and new clients, off it."""
+        answer = await self._client.send(node, request)
+        self._answering = node
+        if alive := [(host, port) for _, host, port, *_ in answer.brokers]:
+            self.options["bootstrap_servers"] = servers(alive)
+        return answer
 
 
 def check_name(topic: str) -> None:
@@ -180,22 +152,3 @@ def check_name(topic: str) -> None:
         raise BrokerError(
             f"{topic[:250]!r} is not a valid Kafka topic; use letters, digits, '.', '_' and '-'"
         )
-
-
-def _security(broker: Broker) -> dict[str, Any]:
-    tls = broker.tls()
-    protocol = "SSL" if tls else "PLAINTEXT"
-    password = broker.password()
-    # With a certificate alone, the username only says where this user's replies go.
-    if broker.username is None or (password is None and broker.cert_file):
-        return {"security_protocol": protocol, "ssl_context": tls}
-    if password is None:
-        raise InvalidSetting("a username needs password_file or EBBNET_BROKER_PASSWORD")
-    return {
-        "security_protocol": f"SASL_{protocol}",
-        "ssl_context": tls,
-        # SCRAM never sends the password itself.
-        "sasl_mechanism": broker.sasl_mechanism or "SCRAM-SHA-512",
-        "sasl_plain_username": broker.username,
-        "sasl_plain_password": password,
-    }

@@ -2,24 +2,30 @@
 
 import asyncio
 import contextlib
-import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
-from ebbnetd.transports.interface import BrokerError, Incident
-from ebbnetd.transports.kafka.cluster import FAILURES, Cluster, stop
+from ebbnetd.transports.interface import BrokerError, Incident, Offsets
+from ebbnetd.transports.kafka.cluster import Cluster
+from ebbnetd.transports.kafka.internals import stop
+from ebbnetd.transports.kafka.options import FAILURES
 
 # Records are parsed on the event loop; this many take under half a millisecond.
 RECORDS_AT_ONCE = 250
 NEW_PARTITIONS_SECONDS = 5
+# aiokafka has one fetch out to a node. While that waits on idle partitions, a backlog stands still.
+BACKLOG_WAIT_MS, LIVE_WAIT_MS = 100, 500
+# After some of a former leader's errors, aiokafka looks for the new one only this often.
+METADATA_SECONDS = 30
 
 
 class Reader:
     """Never skips a record without reporting it, and never returns one twice.
 
-    It reads all partitions of its topics, those added later too, unless it is given `only` some.
+    It reads all partitions of its topics, unless it is given `only` some. A `live` reader starts at
+    their ends, and a gap is no loss to it.
     """
 
     def __init__(
@@ -28,22 +34,24 @@ class Reader:
         topics: Sequence[str],
         report: Callable[[Incident], None],
         only: Sequence[int] | None = None,
+        live: bool = False,
     ) -> None:
         self._cluster, self._topics, self._report, self._only = cluster, topics, report, only
+        self._live = live
         self._consumer = AIOKafkaConsumer(
             enable_auto_commit=False,
             auto_offset_reset="none",
             isolation_level="read_committed",
+            fetch_max_wait_ms=LIVE_WAIT_MS if live else BACKLOG_WAIT_MS,
+            metadata_max_age_ms=1000 * METADATA_SECONDS,
             **cluster.options,
         )
         self.positions: dict[TopicPartition, int] = {}
         self.ends: dict[TopicPartition, int] = {}
-        self._looked_at = time.monotonic()
+        self._listed: set[TopicPartition] = set()
         self.failure: str | None = None
 
-    async def start(
-        self, known: Mapping[TopicPartition, int], otherwise: Literal["beginning", "end"]
-    ) -> None:
+    async def start(self, known: Offsets) -> None:
         try:
             partitions = await self._partitions()
             await self._cluster.start(self._consumer)
@@ -52,9 +60,9 @@ class Reader:
                 self._consumer.pause(*partitions)
                 self.ends = await self._consumer.end_offsets(partitions)
                 starts = self.ends
-                if otherwise == "beginning":
+                if not self._live:
                     starts = await self._consumer.beginning_offsets(partitions)
-            self.seek({p: known.get(p, starts[p]) for p in partitions})
+            self.seek({p: known.get(name_of(p), starts[p]) for p in partitions})
         except BaseException:
             await self.stop()
             raise
@@ -77,9 +85,9 @@ class Reader:
     async def fetch(self, wait_ms: int = 500) -> dict[TopicPartition, list[Any]]:
         """Some records by partition, perhaps none. `positions` moves past them."""
         await asyncio.sleep(0)  # `getmany` does not yield while it has records in hand
+        if added := self._listed - self.positions.keys():
+            self.seek(self.positions | dict.fromkeys(added, 0))
         try:
-            if time.monotonic() > self._looked_at + NEW_PARTITIONS_SECONDS:
-                await self._add_new_partitions()
             try:
                 fetched = await self._consumer.getmany(
                     timeout_ms=wait_ms, max_records=RECORDS_AT_ONCE
@@ -87,7 +95,10 @@ class Reader:
             except errors.OffsetOutOfRangeError as error:
                 await self._start_again(list(error.args[0]))
                 return {}
-        except FAILURES as error:
+            except UnicodeDecodeError:
+                self.seek(self.positions)
+                fetched = {p: await self._fetch_singly(p) for p in self.positions}
+        except Exception as error:  # a damaged record raises whatever its codec does
             await self._recover(error)
             return {}
         # Positions also move over transaction markers and aborted records.
@@ -102,15 +113,38 @@ class Reader:
         for partition, position in positions.items():
             self._consumer.seek(partition, position)
 
+    async def follow_partitions(self) -> None:
+        """Looks out for added ones. In `fetch` itself, a node that hangs would stall reading."""
+        while True:
+            await asyncio.sleep(NEW_PARTITIONS_SECONDS)
+            with contextlib.suppress(BrokerError):
+                self._listed = set(await self._partitions())
+
     async def _partitions(self) -> list[TopicPartition]:
         partitions = await self._cluster.partitions(self._topics)
         return [p for p in partitions if self._only is None or p.partition in self._only]
 
-    async def _add_new_partitions(self) -> None:
-        self._looked_at = time.monotonic()
-        with contextlib.suppress(BrokerError):
-            if new := set(await self._partitions()) - set(self.positions):
-                self.seek(self.positions | dict.fromkeys(new, 0))
+    async def _fetch_singly(self, partition: TopicPartition) -> list[Any]:
+        """Kafka stores a header whose name is not UTF-8, and aiokafka cannot read its batch on.
+
+        Taken one at a time, the records before it are saved, and we learn where it is.
+        """
+        records: list[Any] = []
+        for _ in range(RECORDS_AT_ONCE):
+            try:
+                one = await self._consumer.getmany(partition, timeout_ms=1000, max_records=1)
+            except UnicodeDecodeError:
+                at = await self._consumer.position(partition)
+                self._consumer.seek(partition, at + 1)
+                if not self._live:
+                    why = "it, or one before it in its batch, has a header whose name is not UTF-8"
+                    skipped = f"skipped offset {at} of {name_of(partition)}: {why}"
+                    self._report(Incident("unreadable", skipped))
+                continue
+            if not one:
+                break
+            records += one[partition]
+        return records
 
     async def _start_again(self, partitions: list[TopicPartition]) -> None:
         beginnings = await self._consumer.beginning_offsets(partitions)
@@ -119,6 +153,9 @@ class Reader:
             wanted, first, end = (d[partition] for d in (self.positions, beginnings, self.ends))
             if first <= wanted <= end:
                 continue  # a new leader had not caught up
+            if self._live:  # going back would repeat old requests, those that change a model too
+                self.positions[partition] = first if wanted < first else end
+                continue
             cause = (
                 f"{first - wanted} messages were deleted unread; lengthen the topic's retention"
                 if wanted < first
@@ -136,10 +173,8 @@ class Reader:
 
     async def _recover(self, error: Exception) -> None:
         """Tries the same records again: aiokafka steps over some that it cannot read."""
-        lasting = isinstance(error, errors.KafkaError) and not isinstance(
-            error, errors.KafkaConnectionError | errors.KafkaTimeoutError
-        )
-        if lasting and self.failure != str(error):
+        passing = OSError | errors.KafkaConnectionError | errors.KafkaTimeoutError
+        if not isinstance(error, passing) and self.failure != str(error):
             self.failure = str(error)
             topics = ", ".join(self._topics)
             self._report(Incident("unreadable", f"cannot read on in {topics}: {error}"))
@@ -149,8 +184,3 @@ class Reader:
 
 def name_of(partition: TopicPartition) -> str:
     return f"{partition.topic}:{partition.partition}"
-
-
-def partition_named(name: str) -> TopicPartition:
-    topic, _, number = name.rpartition(":")
-    return TopicPartition(topic, int(number))

@@ -8,8 +8,9 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from ebbnetd.transports.inbox import Inbox
 from ebbnetd.transports.interface import Batch, BrokerError, CaseStream, Offsets
-from ebbnetd.transports.kafka.cluster import FAILURES, Cluster
-from ebbnetd.transports.kafka.reader import Reader, name_of, partition_named
+from ebbnetd.transports.kafka.cluster import Cluster
+from ebbnetd.transports.kafka.options import FAILURES
+from ebbnetd.transports.kafka.reader import Reader, name_of
 from ebbnetd.transports.tasks import Tasks
 
 COMMIT_SECONDS = 2
@@ -23,16 +24,14 @@ class KafkaStream(CaseStream):
         self._stored: dict[TopicPartition, int] = {}
 
     async def start(self, offsets: Offsets, tasks: Tasks) -> None:
-        # A state folder that was last used with MQTT has other entries.
-        self._other_offsets = {name: at for name, at in offsets.items() if ":" in name}
-        known = {partition_named(name): at for name, at in self._other_offsets.items()}
-        await self._reader.start(known, otherwise="beginning")
+        self._first_offsets = dict(offsets)
+        await self._reader.start(offsets)
         self._positions = dict(self._reader.positions)
         self._inbox.filled_by(tasks.start(self._fill()))
 
     async def read(self) -> Batch:
         payloads, topics, keys = await self._inbox.take()
-        offsets = self._other_offsets | {name_of(p): at for p, at in self._positions.items()}
+        offsets = self._first_offsets | {name_of(p): at for p, at in self._positions.items()}
         return Batch(payloads, topics, keys, offsets, partial(self._stored.update, self._positions))
 
     @property

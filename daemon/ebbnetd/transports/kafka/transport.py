@@ -65,14 +65,14 @@ class KafkaTransport(Transport):
         records = Reader(self.cluster, topics, self._report, self._only)
         stream = KafkaStream(records)
         await stream.start(offsets, self._tasks)
-        self._readers.append(records)
+        self._keep(records)
         self._tasks.start(stream.show_progress(self.cluster, reader))
         return stream
 
     async def listen(self, topics: Sequence[str], deliver: Callable[[Message], None]) -> None:
-        reader = Reader(self.cluster, topics, self._report_unless_lost_requests, self._only)
-        await reader.start({}, otherwise="end")
-        self._readers.append(reader)
+        reader = Reader(self.cluster, topics, self._report, self._only, live=True)
+        await reader.start({})
+        self._keep(reader)
         self._tasks.start(self._deliver(reader, deliver))
 
     def send(self, message: Message) -> None:
@@ -83,6 +83,10 @@ class KafkaTransport(Transport):
 
     async def publish(self, messages: Sequence[Message]) -> None:
         await self._sure.write(messages)
+
+    def _keep(self, reader: Reader) -> None:
+        self._readers.append(reader)
+        self._tasks.start(reader.follow_partitions())
 
     async def _send(self, message: Message) -> None:
         try:
@@ -95,11 +99,6 @@ class KafkaTransport(Transport):
             for records in (await reader.fetch()).values():
                 for record in records:
                     call_listener(message_of(record), deliver)
-
-    def _report_unless_lost_requests(self, incident: Incident) -> None:
-        """Live messages are not promised to arrive, so a gap in them is no loss."""
-        if incident.kind != "offset_out_of_range":
-            self._report(incident)
 
     async def _watch(self) -> None:
         """aiokafka reconnects by itself and tells nobody, so keep asking."""

@@ -9,7 +9,9 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import DefaultPartitioner
 
 from ebbnetd.transports.interface import BrokerError, Message
-from ebbnetd.transports.kafka.cluster import TIMEOUT_SECONDS, Cluster, check_name, stop
+from ebbnetd.transports.kafka.cluster import Cluster, check_name
+from ebbnetd.transports.kafka.internals import stop
+from ebbnetd.transports.kafka.options import TIMEOUT_SECONDS
 
 REPLY_TO = "reply_to"
 # The topic's own limit, 1 MiB by default, is the one that counts.
