@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import subprocess
 import sys
+from functools import partial
 
 import aiomqtt
 import pytest
@@ -13,9 +14,16 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from ebbnetd.client import Client
-from ebbnetd.transports import Broker, BrokerError, BrokerUnreachable, Message, connect, inbox
+from ebbnetd.transports import (
+    Broker,
+    BrokerError,
+    BrokerUnreachable,
+    Message,
+    connect,
+    inbox,
+    patiently,
+)
 from ebbnetd.transports.embedded import embedded_broker
-from ebbnetd.transports.mqtt import options
 from ebbnetd.transports.mqtt.filters import disjoint
 from ebbnetd.transports.mqtt.stream import DROPPED
 from tests.brokers.fixtures import on
@@ -127,10 +135,11 @@ async def test_a_full_inbox_outlasts_the_keep_alive(
 ):
     monkeypatch.setattr(inbox, "MOST_MESSAGES", 5)
     async with transport() as daemon:
-        monkeypatch.setattr(options, "KEEPALIVE_SECONDS", 2)
         stream = await daemon.stream([topic], reader=model, offsets={}, resuming=False)
         await daemon.publish(numbered(topic, range(10)))
-        await asyncio.sleep(5.5)
+        await until(lambda: stream.lag >= 5)
+        stream.link.connection._paho._keepalive = 1  # for our end alone, so the broker is patient
+        await asyncio.sleep(3.5)
         await daemon.publish(numbered(topic, [10]))
         assert (await read(stream, 11))[0] == list(range(11))
     assert incidents == []
@@ -167,7 +176,8 @@ async def test_a_stop_amid_a_backlog_repeats_nothing_acknowledged(transport, top
 async def test_two_readers_of_one_session_back_off(transport, topic, model, incidents):
     async with transport() as one, transport() as copy:
         for daemon in (one, copy):
-            await daemon.stream([topic], reader=model, offsets={}, resuming=False)
+            start = partial(daemon.stream, [topic], reader=model, offsets={}, resuming=False)
+            await patiently(start)
         await asyncio.sleep(2)
     assert 2 <= sum(incident.kind == "disconnected" for incident in incidents) <= 9
 

@@ -171,8 +171,8 @@ class Connection:
             lingering.setblocking(False)
             self._paho.disconnect()  # behind whatever is still to be written
             await self.ended()
-            while await self._loop.sock_recv(lingering, internals.READ_SIZE):
-                await asyncio.sleep(0)
+            while await self._loop.sock_recv(lingering, internals.READ_SIZE):  # noqa: ASYNC110
+                await asyncio.sleep(0)  # `sock_recv` does not yield while there is data
 
     def _queue(self, message: Message, qos: int) -> int:
         """Returns the message's packet id."""
