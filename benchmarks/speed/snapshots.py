@@ -27,7 +27,7 @@ from ebbnetd.store.packing import pack
 from tests.brokers.servers import Mosquitto
 
 CASES = 20
-# Learning stands still while a copy is taken, and should for no longer than one slice of cases.
+# Learning stands still while a copy is taken.
 PAUSE_SECONDS = 0.02
 PAGE_SECONDS = 0.1
 

@@ -3,7 +3,8 @@
 import math
 import time
 
-SLICE_SECONDS = 0.02
+# Between two slices the writer waits several times for Python's lock, so shorter ones learn less.
+SLICE_SECONDS = 0.05
 LONGEST_SLICE_SECONDS = 1.0
 MOST_CASES = 8192
 
