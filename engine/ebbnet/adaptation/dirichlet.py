@@ -17,12 +17,15 @@ from typing import Any
 
 from ebbnet.arrays import Floats, Record
 from ebbnet.jit import inlined
+from ebbnet.jit.lanes import LANES, Lanes, if_above, lane_sums, load, store, summed
+from ebbnet.jit.runs import total
 
 BY_INFORMATION, BY_VISIT, BY_CASE = range(3)
 
 # No count that is not zero falls below LEAST, and no row shrinks once it is down to SPENT.
 LEAST = 1e-100
 SPENT = 1e-9
+MOST_OF_ROW = 0.75
 
 
 @inlined
@@ -34,32 +37,42 @@ def observe(counts: Floats, probabilities: Floats, state: int, rule: Record) -> 
 
 
 @inlined
-def absorb(
-    counts: Floats, size: float, probabilities: Floats, weights: Floats, rule: Record, barren: bool
-) -> None:
-    """The update for an uncertain case. Under `BY_CASE` the caller has faded every row already."""
-    weight = total(weights)
-    gain = weight if rule.fractional or barren else _gain(counts, size, weights, weight)
-    share = min(weight if rule.fade_by == BY_VISIT else gain, 1.0) * rule.forget
-    fades = share > 0 and rule.fade_by != BY_CASE and size > SPENT
-    if fades:
-        size = fade(counts, share, rule.floor)
+def add_fractions(counts: Floats, probabilities: Floats, weights: Floats, rule: Record) -> None:
+    """The update without matching. Unless the rule is `fractional`, the row only fades."""
+    weight, size = total(weights), total(counts)
+    if rule.fade_by != BY_CASE and size > SPENT:
+        size = fade(counts, min(weight, 1.0) * rule.forget, rule.floor)
     if rule.fractional:
         for k in range(len(counts)):
             counts[k] += weights[k]
-        normalise(counts, size + weight, probabilities)
-    elif barren:
-        normalise(counts, size, probabilities)
-    else:
-        # Fading moves the gain by about that share of itself, which may be lost in rounding.
-        if fades and share * weight > 1e-16 * size:
-            gain = _gain(counts, size, weights, weight)
-        kept, step = 1 + max(1 - weight, 0.0) / size, 1 / (size + 1)
-        matched = max(size + gain, min(size, SPENT))
-        for k in range(len(counts)):
-            mean = (counts[k] * kept + weights[k]) * step
-            probabilities[k] = mean
-            counts[k] = max(mean * matched, min(counts[k], LEAST))
+        size += weight
+    normalise(counts, size, probabilities)
+
+
+@inlined
+def absorb(counts: Floats, weights: Floats, forget: Lanes, floor: Lanes, by_visit: Lanes) -> None:
+    """The update for an uncertain case, with a row in each lane. `weights` become the new means."""
+    states = len(counts) // LANES
+    size, weight = lane_sums(counts, 0, states), lane_sums(weights, 0, states)
+    gain = _gain(counts, size, weights, weight)
+    share = min(max(0.0, if_above(by_visit, 0.0, weight, gain)), 1.0) * forget
+    share = if_above(size, SPENT, share, 0.0)
+    if summed(share) > 0:
+        for k in range(states):
+            store(counts, k, faded(load(counts, k), share, floor))
+        size = lane_sums(counts, 0, states)
+        gain = _gain(counts, size, weights, weight)
+    kept, step = 1.0 + max(1.0 - weight, 0.0) / size, 1.0 / (size + 1.0)
+    matched = max(size + gain, min(size, SPENT))
+    for k in range(states):
+        mean = (load(counts, k) * kept + load(weights, k)) * step
+        store(weights, k, mean)
+        store(counts, k, max(mean * matched, min(load(counts, k), LEAST)))
+
+
+@inlined
+def faded(count: Any, share: Any, floor: Any) -> Any:
+    return max(count * (1.0 - share), min(count, floor))
 
 
 @inlined
@@ -67,7 +80,7 @@ def fade(counts: Floats, share: float, floor: float) -> float:
     """Returns the size that is left."""
     size = 0.0
     for k in range(len(counts)):
-        counts[k] = max(counts[k] * (1 - share), min(counts[k], floor))
+        counts[k] = faded(counts[k], share, floor)
         size += counts[k]
     return size
 
@@ -89,14 +102,6 @@ def normalise(counts: Floats, size: float, probabilities: Floats) -> None:
 
 
 @inlined
-def total(values: Floats) -> float:
-    result = 0.0
-    for k in range(len(values)):
-        result += values[k]
-    return result
-
-
-@inlined
 def gain_terms(m: Any, d: Any, t: Any, u: Any) -> tuple[Any, Any]:
     """One state's part of the gain's numerator and denominator, before it is weighted."""
     skew, shift = u * (1.0 - 2.0 * m), t * d
@@ -104,24 +109,23 @@ def gain_terms(m: Any, d: Any, t: Any, u: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def _gain(counts: Floats, size: float, weights: Floats, weight: float) -> float:
+def _gain(counts: Floats, size: Lanes, weights: Floats, weight: Lanes) -> Lanes:
     """By how much the case makes the sample size grow.
 
     The terms are the same for `1 - m` and `-d`, so a state that has most of the row is taken as
     all the others together: its own `1 - m` could have lost every digit.
     """
-    per_size, t, u = 1 / size, 1 / (size + 1), 1 / (size + 2)
-    above = below = others = others_shift = majority = 0.0
-    for k in range(len(counts)):
-        m = counts[k] * per_size
-        d = weights[k] - weight * m
+    per_size, t, u = 1.0 / size, 1.0 / (size + 1.0), 1.0 / (size + 2.0)
+    above = below = others = others_shift = majority = size * 0.0
+    for k in range(len(counts) // LANES):
+        m = load(counts, k) * per_size
+        d = load(weights, k) - weight * m
         mean = m + t * d
-        apart = m > 0.75
-        majority += mean if apart else 0.0
-        m, d = (0.0, 0.0) if apart else (m, d)
+        majority = majority + if_above(m, MOST_OF_ROW, mean, 0.0)
+        m, d = if_above(m, MOST_OF_ROW, 0.0, m), if_above(m, MOST_OF_ROW, 0.0, d)
         top, bottom = gain_terms(m, d, t, u)
         above, below = above + mean * top, below + mean * bottom
         others, others_shift = others + m, others_shift + d
     top, bottom = gain_terms(others, others_shift, t, u)
-    below += majority * bottom
-    return float(size * (above + majority * top) / below) if below > 0 else 0.0
+    below = below + majority * bottom
+    return if_above(below, 0.0, size * (above + majority * top) / below, 0.0)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbnet.arrays import Flags, Floats, Ints, Records
-from ebbnet.bundle import Bundle
 from ebbnet.jit import record
+from ebbnet.jit.bundle import Bundle
 
 # Fading and accumulating differ only in how much they forget, and so are both COUNTING.
 FIXED, COUNTING, AUTO, TYPE = range(4)
@@ -16,6 +16,7 @@ FIXED, COUNTING, AUTO, TYPE = range(4)
 RULE = record(
     mode=int,
     fade_by=int,
+    batch=int,
     forget=float,  # 1 / MSS, or 0 to accumulate
     floor=float,  # for one state
     recent_growth=float,  # from one case to the next, of their weights in the alarm's counts
@@ -32,6 +33,7 @@ OPTIONS = record(
     score_first=int,
     entries=int,
     any_auto=bool,
+    any_by_case=bool,
 )
 # The case at hand.
 TURN = record(
@@ -45,6 +47,8 @@ TURN = record(
     labelled=bool,  # it observes a target
     forecast=bool,  # its targets have been predicted
 )
+# Rows of one width that wait to be updated, at `place` in `waiting`.
+BATCH = record(states=int, place=int, rows=int)
 # What a copy has besides its tables. `profile` numbers the settings that it follows.
 HEAD = record(cases=int, profile=int)
 
@@ -58,6 +62,8 @@ class Rules(Bundle):
     frozen: Flags  # for each entry
     targets: Ints
     turn: Records
+    batches: Records
+    waiting: Floats
     without_targets: Floats  # scratch for `auto`
     hidden: NDArray[np.int32]  # scratch for a case without its targets
 

@@ -6,12 +6,13 @@ from typing import get_args
 
 import numpy as np
 
-from ebbnet.adaptation.auto.lanes import LANES
-from ebbnet.adaptation.dirichlet import BY_INFORMATION, LEAST
+from ebbnet.adaptation.batches import new_batches
+from ebbnet.adaptation.dirichlet import BY_CASE, BY_INFORMATION, LEAST
 from ebbnet.adaptation.layout import AUTO, COUNTING, FIXED, OPTIONS, RULE, TURN, TYPE, Rules
 from ebbnet.adaptation.rows import selection
 from ebbnet.adaptation.settings import FadeBy, Settings
 from ebbnet.arrays import Flags, Records
+from ebbnet.jit.lanes import LANES
 
 MODES = {"fixed": FIXED, "accumulating": COUNTING, "fading": COUNTING, "auto": AUTO, "type": TYPE}
 
@@ -33,12 +34,18 @@ def rules_for(profiles: Sequence[Settings]) -> Rules:
     options["score_every"] = model.score_every or SCORE_EVERY
     options["score_first"] = SCORE_FIRST * (not model.score_every and entries <= SMALL_NETWORK)
     options["any_auto"] = any((rules["mode"] == AUTO).any() for rules in tables)
+    options["any_by_case"] = any((rules["fade_by"] == BY_CASE).any() for rules in tables)
+    batches, numbers, waiting = new_batches(structure.cardinalities)
+    for rules in tables:
+        rules["batch"] = numbers
     return Rules(
         options=options,
         tables=np.concatenate(tables, dtype=RULE),
         frozen=np.concatenate(frozen),
         targets=np.array(list(map(structure.index, model.targets)), np.int64),
         turn=np.zeros(1, TURN),
+        batches=batches,
+        waiting=waiting,
         without_targets=np.zeros(LANES * len(structure)),
         hidden=np.zeros(len(structure), np.int32),
     )
@@ -67,6 +74,7 @@ def _rule(settings: Settings, variable: int, targets: set[int]) -> tuple[object,
     return (
         MODES[table.mode],
         get_args(FadeBy).index(table.fade_by) if forget else BY_INFORMATION,
+        0,
         forget,
         max(table.floor / states, LEAST),
         1 + 1 / recent,

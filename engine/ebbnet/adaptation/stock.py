@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbnet.adaptation.auto.lanes import LANES
 from ebbnet.adaptation.auto.recipe import MIXTURE, start_memories
 from ebbnet.adaptation.dirichlet import LEAST
 from ebbnet.adaptation.layout import HEAD, Copies
 from ebbnet.arrays import Flags, Floats, Ints
+from ebbnet.jit.lanes import LANES
 from ebbnet.model.network import Network, Snapshot
 from ebbnet.model.structure import Structure
 from ebbnet.monitors.layout import CELL, STREAM, WATCH

@@ -1,48 +1,66 @@
 """Updates one copy's tables from a case that has been propagated."""
 
 from ebbnet.adaptation.auto.memories import update_memories
+from ebbnet.adaptation.batches import enqueue, flush
 from ebbnet.adaptation.dirichlet import (
     BY_CASE,
     LEAST,
     SPENT,
-    absorb,
+    add_fractions,
     experience,
     fade,
     normalise,
     observe,
-    total,
 )
 from ebbnet.adaptation.layout import AUTO, COUNTING, TYPE, Copies, Rules
 from ebbnet.arrays import Flags, Floats, Record
-from ebbnet.inference.families import clear, is_seen, read_row
+from ebbnet.inference.families import read_row, row_start
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
+from ebbnet.jit.runs import fill, total
 
 
 @kernel
 def update_tables(work: Workspace, rules: Rules, copies: Copies, copy: int) -> None:
-    count, entries, profile = (
-        len(work.variables),
-        rules.options[0].entries,
-        copies.heads[copy].profile,
-    )
+    entries, profile, tally = rules.options[0].entries, copies.heads[copy].profile, work.tally[0]
     counts, probabilities = copies.counts[copy * entries :], copies.probabilities[copy * entries :]
-    frozen = rules.frozen[profile * entries :]
-    for v in range(count):
-        variable, rule = work.variables[v], rules.tables[profile * count + v]
-        if rule.mode == COUNTING:
-            if rule.fade_by == BY_CASE:
-                _fade_table(variable, rule, frozen, counts, probabilities)
-            if not (variable.informed or variable.kept):
-                continue
-            if is_seen(work, v):
-                _update_seen(variable, rule, frozen, counts, probabilities)
-            else:
-                _update_rows(work, v, rule, frozen, counts, probabilities)
-        elif rule.mode == AUTO and variable.informed:
-            update_memories(work, rules, copies, copy, v)
-        elif rule.mode == TYPE and variable.informed and not frozen[variable.table]:
-            _take_posterior(work, v, counts, probabilities)
+    frozen, tables = (
+        rules.frozen[profile * entries :],
+        rules.tables[profile * len(work.variables) :],
+    )
+    for v in range(len(work.variables) if rules.options[0].any_by_case else 0):
+        if tables[v].mode == COUNTING and tables[v].fade_by == BY_CASE:
+            _fade_table(work.variables[v], tables[v], frozen, counts, probabilities)
+    for v in work.certain[: tally.certain]:
+        variable, rule = work.variables[v], tables[v]
+        if rule.mode != COUNTING:
+            _update_otherwise(work, rules, copies, copy, v)
+        elif variable.informed or variable.kept:
+            _update_seen(variable, rule, frozen, counts, probabilities)
+    for v in work.factors[: tally.factors]:
+        variable, rule = work.variables[v], tables[v]
+        if rule.mode != COUNTING:
+            _update_otherwise(work, rules, copies, copy, v)
+        elif variable.informed and not rule.fractional:
+            _match_rows(work, rules, v, rule, frozen, counts, probabilities)
+        elif variable.informed or variable.kept:
+            _add_fractions(work, v, rule, frozen, counts, probabilities)
+    for number in range(len(rules.batches)):
+        if rules.batches[number].rows:
+            flush(rules, rules.batches[number], counts, probabilities)
+
+
+@kernel
+def _update_otherwise(work: Workspace, rules: Rules, copies: Copies, copy: int, v: int) -> None:
+    entries, profile = rules.options[0].entries, copies.heads[copy].profile
+    variable, mode = work.variables[v], rules.tables[profile * len(work.variables) + v].mode
+    if variable.informed and mode == AUTO:
+        update_memories(work, rules, copies, copy, v)
+    elif (
+        variable.informed and mode == TYPE and not rules.frozen[profile * entries + variable.table]
+    ):
+        base = copy * entries
+        _take_posterior(work, v, copies.counts[base:], copies.probabilities[base:])
 
 
 @inlined
@@ -56,20 +74,36 @@ def _update_seen(
         observe(row, probabilities[start:], variable.state, rule)
 
 
+@inlined
+def _match_rows(
+    work: Workspace,
+    rules: Rules,
+    v: int,
+    rule: Record,
+    frozen: Flags,
+    counts: Floats,
+    probabilities: Floats,
+) -> None:
+    for number in range(work.variables[v].rows):
+        if rule.has_frozen and frozen[row_start(work, v, number)]:
+            continue
+        if enqueue(work, rules, v, number, rule, counts):
+            flush(rules, rules.batches[rule.batch], counts, probabilities)
+
+
 @kernel
-def _update_rows(
+def _add_fractions(
     work: Workspace, v: int, rule: Record, frozen: Flags, counts: Floats, probabilities: Floats
 ) -> None:
     variable = work.variables[v]
     weights = work.block[: variable.states]
-    clear(weights)
+    fill(weights, 0.0)
     for number in range(variable.rows):
         start = read_row(work, v, number, weights)
         if start != NONE and not (rule.has_frozen and frozen[start]):
             row = counts[start : start + len(weights)]
-            size = experience(row)
-            if size > 0:
-                absorb(row, size, probabilities[start:], weights, rule, not variable.informed)
+            if experience(row) > 0:
+                add_fractions(row, probabilities[start:], weights, rule)
 
 
 @kernel
@@ -88,7 +122,7 @@ def _take_posterior(work: Workspace, v: int, counts: Floats, probabilities: Floa
     variable = work.variables[v]
     weights, row = work.block[: variable.states], counts[variable.table : variable.end_table]
     size = total(row)
-    clear(weights)
+    fill(weights, 0.0)
     read_row(work, v, 0, weights)
     for k in range(len(row)):
         if row[k] > 0:

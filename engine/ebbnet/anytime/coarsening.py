@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ebbnet.arrays import Flags, Floats, Ints, Record
-from ebbnet.bundle import Bundle
 from ebbnet.inference.meter import out_of_time, start_meter
 from ebbnet.inference.reduction import list_rows
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import entry, inlined, kernel, vectorised
+from ebbnet.jit.bundle import Bundle
 
 # A row that is possible keeps this weight, lest underflow make possible evidence look impossible.
 LEAST_WEIGHT = 1e-20

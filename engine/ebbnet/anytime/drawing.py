@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbnet.arrays import Floats, Ints, Record, Records
-from ebbnet.bundle import Bundle
 from ebbnet.inference.families import count_rows, read_row, row_start
 from ebbnet.inference.meter import now_ns
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import entry, inlined, kernel, record, vectorised
+from ebbnet.jit.bundle import Bundle
 
 BATCH = 16
 # Samples take turns among this many independent estimates, whose scatter measures the error.

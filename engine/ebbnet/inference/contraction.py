@@ -1,7 +1,8 @@
 """The one piece of arithmetic in inference: multiply a cluster's tables, and sum the product down.
 
 The product is never stored. It is made one *block* at a time (the cluster's last few axes), small
-enough to stay in the processor's cache, and a block is dropped as soon as it is all zeros.
+enough to stay in the processor's cache, and a block is dropped as soon as it is all zeros. The
+blocks along the next axis make a *line*.
 
 Within a block, an operand is visited in *runs*: stretches in which its offset stays the same
 (`step` 0) or goes up by one (`step` 1), which the processor does in vector registers.
@@ -16,10 +17,11 @@ from ebbnet.arrays import Floats, Ints, Record, Records
 from ebbnet.inference.meter import out_of_time
 from ebbnet.inference.workspace import INDEX_SIZE, NONE, Workspace
 from ebbnet.jit import inlined, kernel, vectorised
+from ebbnet.jit.runs import copy_scaled, fill, total
 
 BLOCK = 512
 SHORTEST_BLOCK = 32
-SHORTEST_RUN = 12
+SHORTEST_RUN = 6
 
 
 @inlined
@@ -31,20 +33,39 @@ def contract(work: Workspace, cluster: Record, operands: Records) -> float:
     scope = work.scopes[cluster.scope : cluster.scope + cluster.arity]
     outer, size = _split_axes(work, scope, len(operands))
     for number in range(len(operands)):
-        _map_block(work, operands[number], scope[outer:], size, number * size)
-    block, logs = work.block[:size], work.tally[0].logs
-    whole = -math.inf if logs else 0.0
+        _map_block(work, operands[number], scope, outer, size, number * size)
+    blocks = work.variables[scope[outer - 1]].size if outer else 1
+    whole = -math.inf if work.tally[0].logs else 0.0
     while True:
-        if logs:
-            whole = _add_logs(whole, _contract_logs(work, operands, size))
-        elif _multiply_sources(work, operands, block, outer > 0):
+        if work.tally[0].logs:
+            whole = _add_logs(whole, _contract_logs(work, operands, size, blocks))
+        else:
+            whole += _contract_line(work, operands, size, blocks)
+        if work.meter[0].expired or not _next_line(work, scope[: max(outer - 1, 0)], operands):
+            return whole
+
+
+@inlined
+def _contract_line(work: Workspace, operands: Records, size: int, blocks: int) -> float:
+    """What is the same in all blocks of a line is multiplied once."""
+    steady, whole = work.block[:size], 0.0
+    fill(steady, 1.0)
+    for number in range(len(operands)):
+        if operands[number].source != NONE and operands[number].pitch == 0:
+            _multiply_block(work, operands[number], steady, 0)
+    if blocks > 1 and _is_zero(steady):
+        out_of_time(work.meter, (size + 60) * len(operands))
+        return 0.0
+    block = work.block[size : 2 * size] if blocks > 1 else steady
+    for place in range(blocks):
+        if blocks == 1 or _multiply_moving(work, operands, steady, block, place):
             whole += total(block)
             for number in range(len(operands)):
                 if operands[number].target != NONE:
-                    _add_block(work, operands[number], block)
-        late = out_of_time(work.meter, (size + 60) * len(operands))
-        if late or not _next_block(work, scope[:outer], operands):
-            return whole
+                    _add_block(work, operands[number], block, place)
+        if out_of_time(work.meter, (size + 60) * len(operands)):
+            break
+    return whole
 
 
 @inlined
@@ -63,13 +84,17 @@ def _split_axes(work: Workspace, scope: Ints, operands: int) -> tuple[int, int]:
 
 
 @inlined
-def _map_block(work: Workspace, operand: Record, axes: Ints, size: int, index: int) -> None:
+def _map_block(
+    work: Workspace, operand: Record, scope: Ints, outer: int, size: int, index: int
+) -> None:
     """Finds the operand's runs, and lists where each starts."""
     link, stride = work.links[operand.link], 1
     for at in range(link.scope + link.arity - 1, link.scope - 1, -1):
         variable = work.variables[work.scopes[at]]
         variable.stride = stride
         stride *= variable.size
+    operand.pitch = work.variables[scope[outer - 1]].stride if outer else 0
+    axes = scope[outer:]
     left, run, step = len(axes), 1, 0
     if size >= SHORTEST_RUN:
         step = min(work.variables[axes[left - 1]].stride, 1)
@@ -96,7 +121,7 @@ def _list_offsets(work: Workspace, axes: Ints, offsets: NDArray[np.uint32]) -> N
 
 
 @inlined
-def _next_block(work: Workspace, axes: Ints, operands: Records) -> bool:
+def _next_line(work: Workspace, axes: Ints, operands: Records) -> bool:
     for axis in range(len(axes) - 1, -1, -1):
         variable = work.variables[axes[axis]]
         variable.digit += 1
@@ -118,23 +143,30 @@ def _offset(work: Workspace, link: Record) -> int:
 
 
 @inlined
-def _multiply_sources(work: Workspace, operands: Records, block: Floats, may_skip: bool) -> bool:
-    """Returns False if the block is all zeros."""
+def _multiply_moving(
+    work: Workspace, operands: Records, steady: Floats, block: Floats, place: int
+) -> bool:
+    """Makes the block at `place` in its line. Returns False if it is all zeros."""
     scale = 1.0
     for number in range(len(operands)):
         operand = operands[number]
-        if operand.source != NONE and _is_flat(operand, block):
-            scale *= work.memory[operand.source + operand.offset]
+        if operand.source != NONE and operand.pitch and _is_flat(operand, block):
+            scale *= work.memory[operand.source + operand.offset + place * operand.pitch]
     if scale == 0:
         return False
-    fill(block, scale)
+    copy_scaled(block, steady, scale)
     for number in range(len(operands)):
         operand = operands[number]
-        if operand.source != NONE and not _is_flat(operand, block):
-            _multiply_block(work, operand, block)
-            if may_skip and block[0] == 0 and block[len(block) - 1] == 0 and total(block) == 0:
+        if operand.source != NONE and operand.pitch and not _is_flat(operand, block):
+            _multiply_block(work, operand, block, place)
+            if _is_zero(block):
                 return False
     return True
+
+
+@inlined
+def _is_zero(block: Floats) -> bool:
+    return bool(block[0] == 0 and block[len(block) - 1] == 0 and total(block) == 0)
 
 
 @inlined
@@ -143,8 +175,9 @@ def _is_flat(operand: Record, block: Floats) -> bool:
 
 
 @inlined
-def _multiply_block(work: Workspace, operand: Record, block: Floats) -> None:
-    source, starts = work.memory[operand.source + operand.offset :], work.offsets[operand.index :]
+def _multiply_block(work: Workspace, operand: Record, block: Floats, place: int) -> None:
+    source = work.memory[operand.source + operand.offset + place * operand.pitch :]
+    starts = work.offsets[operand.index :]
     if operand.run > 1:
         _multiply_runs(block, source, starts, operand.run, operand.step)
     else:
@@ -168,8 +201,9 @@ def _multiply_runs(
 
 
 @inlined
-def _add_block(work: Workspace, operand: Record, block: Floats) -> None:
-    target, starts = work.memory[operand.target + operand.offset :], work.offsets[operand.index :]
+def _add_block(work: Workspace, operand: Record, block: Floats, place: int) -> None:
+    target = work.memory[operand.target + operand.offset + place * operand.pitch :]
+    starts = work.offsets[operand.index :]
     if operand.run > 1:
         _add_runs(block, target, starts, operand.run, operand.step)
     else:
@@ -193,42 +227,32 @@ def _add_runs(
             sums[0] += result
 
 
-@vectorised
-def total(values: Floats) -> float:
-    result = 0.0
-    for at in range(len(values)):
-        result += values[at]
-    return result
-
-
-@inlined
-def fill(values: Floats, value: float) -> None:
-    for at in range(len(values)):
-        values[at] = value
-
-
 @kernel
-def _contract_logs(work: Workspace, operands: Records, size: int) -> float:
-    """One block with logarithms: slow, but nothing underflows."""
+def _contract_logs(work: Workspace, operands: Records, size: int, blocks: int) -> float:
+    """One line with logarithms: slow, but nothing underflows."""
     whole = -math.inf
-    for at in range(size):
+    for at in range(size * blocks):
         product = 0.0
         for number in range(len(operands)):
             if operands[number].source != NONE:
-                product += work.memory[operands[number].source + _place(work, operands[number], at)]
+                product += work.memory[
+                    operands[number].source + _place(work, operands[number], at, size)
+                ]
         for number in range(len(operands)):
             if operands[number].target != NONE:
-                place = operands[number].target + _place(work, operands[number], at)
+                place = operands[number].target + _place(work, operands[number], at, size)
                 work.memory[place] = _add_logs(work.memory[place], product)
         whole = _add_logs(whole, product)
-    out_of_time(work.meter, 30 * size * len(operands))
+        if out_of_time(work.meter, 30 * len(operands)):
+            break
     return whole
 
 
 @inlined
-def _place(work: Workspace, operand: Record, at: int) -> int:
+def _place(work: Workspace, operand: Record, at: int, size: int) -> int:
+    place, at = divmod(at, size)
     start = work.offsets[operand.index + at // operand.run]
-    return int(operand.offset + start + at % operand.run * operand.step)
+    return int(operand.offset + place * operand.pitch + start + at % operand.run * operand.step)
 
 
 @kernel

@@ -4,13 +4,14 @@ import math
 
 from ebbnet.arrays import Codes, Floats, Ints
 from ebbnet.inference.clusters import build_clusters
-from ebbnet.inference.families import clear, count_rows, read_row, row_start
+from ebbnet.inference.families import count_rows, read_row, row_start
 from ebbnet.inference.meter import NO_DEADLINE, start_meter
 from ebbnet.inference.planning import fit_clusters, improve_order, plan, plan_as_usual, take_order
 from ebbnet.inference.propagation import propagate
 from ebbnet.inference.reduction import enter_evidence, list_factors, load_factors
 from ebbnet.inference.workspace import Search, Workspace
 from ebbnet.jit import entry, kernel
+from ebbnet.jit.runs import fill
 
 USUAL_ORDER_BUDGET = 2e8
 
@@ -121,7 +122,7 @@ def _read_marginals(work: Workspace, marginals: Floats) -> None:
         variable, link = work.variables[v], work.links[count + v]
         if variable.target:
             own = marginals[variable.first_state :][: variable.states]
-            clear(own)
+            fill(own, 0.0)
             for i in range(variable.size):
                 value = min(work.memory[link.down + i], 1.0) if link.arity else 1.0
                 own[work.live[variable.first_state + i]] = value

@@ -38,9 +38,3 @@ def read_row(work: Workspace, v: int, number: int, weights: Floats) -> int:
         weights[work.live[variable.first_state + i]] = weight
         total += weight
     return row_start(work, v, number) if total > 0 else NONE
-
-
-@inlined
-def clear(values: Floats) -> None:
-    for at in range(len(values)):
-        values[at] = 0.0

@@ -55,13 +55,12 @@ def _connect_factors(work: Workspace, search: Search, hidden: Ints) -> None:
     for v in hidden:
         vertex = search.vertices[v]
         vertex.edges, vertex.degree, vertex.gone = NONE, 0, False
-    for v in range(count + (tally.joint > 0)):
-        if v == count or work.variables[v].relevant:
-            link = work.links[v if v < count else 2 * count]
-            scope = work.scopes[link.scope :][: link.arity]
-            for i in range(len(scope)):
-                for j in range(i):
-                    _connect(work, search, scope[i], scope[j])
+    for at in range(tally.factors + (tally.joint > 0)):
+        link = work.links[work.factors[at] if at < tally.factors else 2 * count]
+        scope = work.scopes[link.scope :][: link.arity]
+        for i in range(len(scope)):
+            for j in range(i):
+                _connect(work, search, scope[i], scope[j])
 
 
 @inlined

@@ -88,9 +88,8 @@ def take_order(work: Workspace, order: Ints) -> None:
     """Puts the hidden variables in `work.order`, in the order in which they stand in `order`."""
     count = 0
     for v in order:
-        if work.variables[v].relevant and work.variables[v].size > 1:
-            work.order[count] = v
-            count += 1
+        work.order[count] = v
+        count += work.variables[v].relevant & (work.variables[v].size > 1)
 
 
 @kernel

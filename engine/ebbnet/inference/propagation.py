@@ -15,13 +15,16 @@ from ebbnet.inference.clusters import first_message
 from ebbnet.inference.contraction import contract
 from ebbnet.inference.meter import out_of_time
 from ebbnet.inference.workspace import NONE, Workspace
-from ebbnet.jit import inlined, kernel
+from ebbnet.jit import inlined, kernel, vectorised
+from ebbnet.jit.choice import pick
+from ebbnet.jit.runs import fill
 
 # Above this log probability, whatever underflowed was too small a share to matter.
 SAFE_LOG = -600.0
 SAFE_PRODUCT = 1e-290
 # Long tables are worked through in pieces of this size, so that a deadline can interrupt.
 PIECE = 1 << 13
+LONE_COST = 200
 # What a visit to a cluster does: it sends UP, sends DOWN, HEARS what came down, ANSWERS questions.
 UP, DOWN, HEARS, ANSWERS = 1, 2, 4, 8
 
@@ -51,14 +54,49 @@ def _run_exact(work: Workspace) -> float:
     for number in range(tally.clusters):
         cluster, tally.visited = work.clusters[number], number + 1
         # A root has all that it needs on the way up, and answers at once.
-        log_sum += _visit(work, cluster, DOWN | ANSWERS if cluster.arity == 1 else UP)
+        if cluster.arity == 1 and not tally.logs:
+            log_sum += _visit_lone(work, cluster)
+        else:
+            log_sum += _visit(work, cluster, DOWN | ANSWERS if _is_root(cluster) else UP)
         if not log_sum > -math.inf:
             return log_sum
     for number in range(tally.clusters - 1, -1, -1):
         cluster = work.clusters[number]
-        if cluster.wanted and cluster.arity > 1 and not work.meter[0].expired:
+        if cluster.wanted and not _is_root(cluster) and not work.meter[0].expired:
             _visit(work, cluster, DOWN | HEARS | ANSWERS)
     return log_sum
+
+
+@inlined
+def _is_root(cluster: Record) -> bool:
+    return bool(cluster.first_output == cluster.end_output)
+
+
+@kernel
+def _visit_lone(work: Workspace, root: Record) -> float:
+    """As `_visit`, for the commonest cluster: on one variable, its tables line up as they are."""
+    belief, number = work.block[: int(root.size)], root.inputs
+    fill(belief, 1.0)
+    while number != NONE:
+        link = work.links[number]
+        for at in range(0 if link.up == NONE else len(belief)):
+            belief[at] *= work.memory[link.up + at]
+        number = link.next
+    whole = 0.0
+    for value in belief:
+        whole += value
+    if not SAFE_PRODUCT < whole < math.inf:
+        return -math.inf
+    scale, number = 1 / whole, root.inputs
+    while number != NONE:
+        link = work.links[number]
+        if link.wanted:
+            for at in range(len(belief)):
+                heard = work.memory[link.up + at] if number >= first_message(work) else 1.0
+                work.memory[link.down + at] = belief[at] / heard * scale if heard > 0 else 0.0
+        number = link.next
+    out_of_time(work.meter, LONE_COST)
+    return math.log(whole)
 
 
 @inlined
@@ -125,9 +163,8 @@ def _clear(work: Workspace, operand: Record) -> None:
     table = work.memory[operand.target :][: work.links[operand.link].size]
     zero = -math.inf if work.tally[0].logs else 0.0
     for start in range(0, len(table), PIECE):
-        piece = table[start : start + PIECE]
-        for at in range(len(piece)):
-            piece[at] = zero
+        piece = table[start : min(start + PIECE, len(table))]
+        fill(piece, zero)
         if out_of_time(work.meter, len(piece)):
             return
 
@@ -139,19 +176,26 @@ def _finish(work: Workspace, operand: Record, total: float) -> None:
     is_message = operand.link >= first_message(work)
     divides, scale = is_message and operand.source != NONE, 1 / total
     for start in range(0, len(table), PIECE):
-        piece, heard = table[start : start + PIECE], work.memory[operand.source + start :]
+        piece = table[start : min(start + PIECE, len(table))]
+        heard = work.memory[operand.source + start :]
         if work.tally[0].logs:
             for at in range(len(piece)):
                 piece[at] -= total + (heard[at] if divides and piece[at] > -math.inf else 0.0)
                 piece[at] = piece[at] if is_message else math.exp(piece[at])
-        elif divides:
-            for at in range(len(piece)):
-                piece[at] = piece[at] / heard[at] * scale if heard[at] > 0 else 0.0
         else:
-            for at in range(len(piece)):
-                piece[at] *= scale
+            _scale(piece, scale, heard, divides)
         if out_of_time(work.meter, len(piece)):
             return
+
+
+@vectorised
+def _scale(values: Floats, scale: float, divisors: Floats, divides: bool) -> None:
+    if divides:
+        for at in range(len(values)):
+            values[at] = pick(divisors[at] > 0, values[at] / divisors[at] * scale, 0.0)
+    else:
+        for at in range(len(values)):
+            values[at] *= scale
 
 
 @inlined
@@ -184,10 +228,8 @@ def _least_positive(values: Floats) -> float:
 @inlined
 def _take_logs(work: Workspace) -> None:
     work.tally[0].logs, work.tally[0].rounds = True, 0
-    for v in range(len(work.variables)):
-        link = work.links[v]
-        if work.variables[v].relevant and link.arity:
-            for at in range(link.up, link.up + link.size):
-                work.memory[at] = math.log(work.memory[at])
-                if out_of_time(work.meter, 20):
-                    return
+    for v in work.factors[: work.tally[0].factors]:
+        for at in range(work.links[v].up, work.links[v].up + work.links[v].size):
+            work.memory[at] = math.log(work.memory[at])
+            if out_of_time(work.meter, 20):
+                return

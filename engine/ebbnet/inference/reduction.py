@@ -11,30 +11,31 @@ from ebbnet.arrays import Codes, Floats, Ints, Record
 from ebbnet.inference.meter import out_of_time
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
+from ebbnet.jit.choice import pick
 from ebbnet.model.cases import MISSING, SOFT
 
 SMALL = 1e-150
 
 
 @kernel
-def enter_evidence(work: Workspace, codes: Codes, likelihoods: Floats) -> int:
-    """Finds the relevant variables and their possible states. Returns how many are observed."""
-    variables, observed = work.variables, 0
-    for v in work.parents_first[::-1]:
-        variable, code = variables[v], codes[v]
-        variable.likelihood = NONE
-        variable.informed = variable.relevant = code != MISSING
-        if code >= 0:
-            variable.size, variable.state, work.live[variable.first_state] = 1, code, code
+def enter_evidence(work: Workspace, codes: Codes, likelihoods: Floats) -> None:
+    """Finds the relevant variables and their possible states."""
+    count = 0
+    for at in range(len(codes) - 1, -1, -1):
+        v = work.parents_first[at]
+        variable, code = work.variables[v], codes[v]
+        variable.likelihood, variable.informed, variable.relevant = NONE, True, True
+        variable.size, variable.state, work.live[variable.first_state] = 1, code, code
+        work.unobserved[count] = v
+        count += code < 0
+    for v in work.unobserved[:count]:
+        variable = work.variables[v]
+        if codes[v] == MISSING:
+            _inherit_relevance(work, variable)
         else:
-            if code == MISSING:
-                _inherit_relevance(work, variable)
-            else:
-                variable.likelihood = SOFT - code
-            if variable.relevant:
-                _list_states(variable, work.live[variable.first_state :], likelihoods)
-        observed += code != MISSING
-    return observed
+            variable.likelihood = SOFT - codes[v]
+        if variable.relevant:
+            _list_states(variable, work.live[variable.first_state :], likelihoods)
 
 
 @inlined
@@ -61,13 +62,25 @@ def list_factors(work: Workspace) -> None:
     """Gives each relevant family, and each question, its scope and its place in memory."""
     tally, count = work.tally[0], len(work.variables)
     tally.factor_scopes = tally.factor_memory = tally.hidden = 0
+    tally.certain = tally.factors = tally.targets = 0
     for v in range(count):
-        variable = work.variables[v]
+        variable, link = work.variables[v], work.links[v]
         if variable.relevant:
-            _list_family(work, variable, work.links[v])
+            _list_family(work, variable, link)
+            work.certain[tally.certain] = work.factors[tally.factors] = work.targets[
+                tally.targets
+            ] = v
+            tally.certain += link.arity == 0
+            tally.factors += link.arity > 0
+            tally.targets += variable.target
             tally.hidden += variable.size > 1
-            if variable.target:
-                _list_question(work, work.links[count + v], work.numbers[v : v + 1])
+    for v in work.factors[: tally.factors]:
+        link = work.links[v]
+        link.wanted = work.variables[v].family_wanted
+        link.up, link.down = tally.factor_memory, tally.factor_memory + link.size
+        tally.factor_memory += link.size * (1 + link.wanted)
+    for v in work.targets[: tally.targets]:
+        _list_question(work, work.links[count + v], work.numbers[v : v + 1])
     if tally.joint:
         _list_question(work, work.links[2 * count], work.joint[: tally.joint])
 
@@ -79,19 +92,13 @@ def _list_family(work: Workspace, variable: Record, link: Record) -> None:
     for at in range(variable.first_member, variable.end_member):
         member = work.members[at]
         other = work.variables[member.variable]
-        if other.size == 1:
-            entry += other.state * member.stride
-        else:
-            work.scopes[end] = member.variable
-            end += 1
-            size *= other.size
+        entry += pick(other.size == 1, other.state * member.stride, 0)
+        work.scopes[end] = member.variable
+        end += other.size > 1
+        size *= other.size
     variable.entry = entry
-    link.arity = end - tally.factor_scopes
-    if link.arity:
-        link.scope, link.size, link.wanted = tally.factor_scopes, size, variable.family_wanted
-        link.up, link.down = tally.factor_memory, tally.factor_memory + size
-        tally.factor_scopes = end
-        tally.factor_memory += size * (1 + link.wanted)
+    link.scope, link.arity, link.size = tally.factor_scopes, end - tally.factor_scopes, size
+    tally.factor_scopes = end
 
 
 @inlined
@@ -129,16 +136,14 @@ def list_rows(work: Workspace, variable: Record) -> int:
 @kernel
 def load_factors(work: Workspace, probabilities: Floats, likelihoods: Floats) -> None:
     """Copies the entries that are still possible into the factors, and multiplies the constants."""
-    work.tally[0].logs, work.tally[0].rounds = False, 0
+    tally = work.tally[0]
+    tally.logs, tally.rounds = False, 0
+    for v in work.factors[: tally.factors]:
+        if not _load_factor(work, work.variables[v], work.links[v], probabilities, likelihoods):
+            return
     log_constant, product = 0.0, 1.0
-    for v in range(len(work.variables)):
-        variable, link = work.variables[v], work.links[v]
-        if not variable.relevant:
-            continue
-        if link.arity:
-            if not _load_factor(work, variable, link, probabilities, likelihoods):
-                return
-            continue
+    for v in work.certain[: tally.certain]:
+        variable = work.variables[v]
         constant = probabilities[variable.entry]
         if variable.likelihood != NONE:
             log_constant += math.log(likelihoods[variable.likelihood + variable.state])
@@ -148,7 +153,7 @@ def load_factors(work: Workspace, probabilities: Floats, likelihoods: Floats) ->
             product = 1.0
         else:
             product *= constant
-    work.tally[0].log_constant = log_constant + math.log(product)
+    tally.log_constant = log_constant + math.log(product)
 
 
 @inlined

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbnet.arrays import Flags, Floats, Ints, Records
-from ebbnet.bundle import Bundle
 from ebbnet.jit import record
+from ebbnet.jit.bundle import Bundle
 from ebbnet.model.structure import Structure
 
 NONE = -1
@@ -52,9 +52,26 @@ MEMBER = record(variable=int, stride=int)
 
 # A table over `scopes[scope : scope + arity]`, last variable fastest. `up` is what it sends to the
 # cluster that holds it and `down` what it gets back; both are places in `memory`.
-LINK = record(scope=int, arity=int, size=int, up=int, down=int, next=int, wanted=bool)
-CLUSTER = record(scope=int, arity=int, inputs=int, first_output=int, end_output=int, wanted=bool)
-OPERAND = record(link=int, source=int, target=int, index=int, run=int, step=int, offset=int)
+LINK = record(scope=int, arity=int, size=int, up=int, down=int, next=int, sender=int, wanted=bool)
+CLUSTER = record(
+    scope=int,
+    arity=int,  # 0 once it has been merged into another
+    size=float,
+    inputs=int,
+    first_output=int,
+    end_output=int,
+    wanted=bool,
+)
+OPERAND = record(
+    link=int,
+    source=int,
+    target=int,
+    index=int,  # where its runs are listed in `offsets`
+    run=int,
+    step=int,
+    offset=int,  # of the block at hand
+    pitch=int,  # what that moves by from one block to the next, within a line
+)
 
 VERTEX = record(
     edges=int, degree=int, fill=float, weight=float, noise=float, score=float, gone=bool
@@ -63,6 +80,9 @@ EDGE = record(to=int, next=int)
 
 TALLY = record(
     hidden=int,  # variables left to sum out
+    certain=int,  # relevant families with no hidden member
+    factors=int,  # the other relevant families
+    targets=int,
     joint=int,  # variables in `joint`
     log_constant=float,  # from the families that are wholly observed
     factor_scopes=int,
@@ -96,6 +116,11 @@ class Workspace(Bundle):
     tally: Records
     meter: Records
     joint: Ints
+    # Lists of variables. To pick them out again in each step, the processor would guess at jumps.
+    unobserved: Ints
+    certain: Ints
+    factors: Ints
+    targets: Ints
     live: Ints  # for each variable, the states that are still possible
     row_starts: Ints  # for each variable, the rows that are still possible
     flags: Flags
@@ -138,16 +163,20 @@ def new_workspace(structure: Structure, probabilities: Floats) -> Workspace:
         tally=np.zeros(1, TALLY),
         meter=np.zeros(1, METER),
         joint=np.zeros(MAX_AXES, np.int64),
+        unobserved=np.empty(count, np.int64),
+        certain=np.empty(count, np.int64),
+        factors=np.empty(count, np.int64),
+        targets=np.empty(count, np.int64),
         live=np.zeros(states, np.int64),
         row_starts=np.empty(rows, np.int64),
         flags=np.empty(states + rows, np.bool_),
         order=np.empty(count, np.int64),
-        scopes=np.empty(clusters * (MAX_AXES + 1) + count, np.int64),
+        scopes=np.empty((clusters + 2) * (MAX_AXES + 1) + count, np.int64),
         links=np.zeros(2 * count + 1 + 2 * clusters, LINK),
         clusters=np.empty(clusters, CLUSTER),
         operands=np.empty(operands, OPERAND),
         offsets=np.empty(INDEX_SIZE + operands, np.uint32),
-        block=np.empty(INDEX_SIZE),
+        block=np.empty(2 * INDEX_SIZE),
         memory=np.empty(0),
     )
 

@@ -13,9 +13,11 @@ towards zero, so under tables that learn, that direction is not bet on.
 """
 
 from ebbnet.arrays import Floats, Record, Records
-from ebbnet.inference.families import clear, count_rows, read_row
+from ebbnet.inference.families import count_rows, read_row
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
+from ebbnet.jit.choice import pick
+from ebbnet.jit.runs import fill
 from ebbnet.monitors.repeats import note_residual, takes_turn
 
 # The count that every entry starts from. It is the same for all three, or the one whose guess
@@ -63,10 +65,10 @@ def bet_on_seen(
     cell.past += 1
     # Where readings repeat, the quick bet would win on what thinning lets through.
     quick, steady = 0.0 if watch.stride else watch.quick_winnings * quick, watch.winnings * steady
-    watch.quick_since = watch.quick_since if quick > 1 else now
+    watch.quick_since = pick(quick > 1, watch.quick_since, now)
     watch.quick_winnings = max(quick, 1.0)
     # The steady bet takes over whatever the quick one has won.
-    watch.since = watch.since if steady > quick else watch.quick_since
+    watch.since = pick(steady > quick, watch.since, watch.quick_since)
     return float(max(steady, quick))
 
 
@@ -92,7 +94,7 @@ def bet_on_inferred(
 ) -> float:
     """As `bet_on_seen`, after a case propagated with `tables`, which are `still` or else learn."""
     weights, counts = work.block[: work.variables[v].states], takes_turn(watch)
-    clear(weights)
+    fill(weights, 0.0)
     gain = hope = summary = 0.0
     for number in range(count_rows(work, v)):
         start = read_row(work, v, number, weights)

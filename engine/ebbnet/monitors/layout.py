@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ebbnet.arrays import Floats, Records
-from ebbnet.bundle import Bundle
 from ebbnet.jit import record
+from ebbnet.jit.bundle import Bundle
 from ebbnet.model.structure import Structure
 
 Single = np.float32

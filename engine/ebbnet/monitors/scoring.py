@@ -3,9 +3,10 @@
 import math
 
 from ebbnet.arrays import Codes, Floats, Ints, Record
-from ebbnet.inference.families import clear, count_rows, is_seen, read_row
+from ebbnet.inference.families import count_rows, is_seen, read_row
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
+from ebbnet.jit.runs import fill
 from ebbnet.monitors.layout import BINS, Ledger
 
 # A label that its forecast ruled out costs this much, so that one case cannot wipe out a sum.
@@ -41,7 +42,7 @@ def score_families(work: Workspace, ledger: Ledger, probabilities: Floats) -> No
         if not variable.informed:
             continue
         weights = work.block[: variable.states]
-        clear(weights)
+        fill(weights, 0.0)
         surprise = expected = variance = 0.0
         for number in range(count_rows(work, v)):
             start = read_row(work, v, number, weights)
@@ -64,8 +65,8 @@ def read_forecast(work: Workspace, targets: Ints, forecast: Floats) -> None:
     place = 0
     for v in targets:
         weights = work.block[: work.variables[v].states]
-        clear(weights)
-        clear(forecast[place : place + len(weights)])
+        fill(weights, 0.0)
+        fill(forecast[place : place + len(weights)], 0.0)
         for number in range(count_rows(work, v)):
             read_row(work, v, number, weights)
             for k in range(len(weights)):

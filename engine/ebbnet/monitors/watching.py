@@ -5,6 +5,7 @@ from ebbnet.arrays import Floats, Record, Records
 from ebbnet.inference.families import is_seen
 from ebbnet.inference.workspace import Workspace
 from ebbnet.jit import inlined, kernel
+from ebbnet.jit.choice import pick
 from ebbnet.monitors.bets import bet_on_inferred, bet_on_seen
 from ebbnet.monitors.repeats import BLOCK, DOUBT, KEPT, end_block, pool_block, start_pooling
 
@@ -41,7 +42,7 @@ def watch_tables(work: Workspace, rules: Rules, copies: Copies, copy: int, table
         if watch.wait == watch.stride:
             watch.recent_weight *= rule.recent_growth
             watch.latest_weight *= rule.latest_growth
-        watch.since = watch.since if winnings > 1 else head.cases
+        watch.since = pick(winnings > 1, watch.since, head.cases)
         watch.winnings = max(winnings, 1.0)
         if winnings > threshold and _is_believed(stream, watch, winnings / threshold):
             watch.alarmed = stream.alarmed = True

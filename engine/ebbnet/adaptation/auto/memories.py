@@ -3,15 +3,15 @@
 import math
 
 from ebbnet.adaptation.auto import recipe
-from ebbnet.adaptation.auto.lanes import LANES, Lanes, if_above, load, store, summed
-from ebbnet.adaptation.auto.mixture import row_sizes
 from ebbnet.adaptation.auto.recipe import BORN, CLOCK, FORGET, LAST_RESTART, MIXTURE, STILL, WEIGHTS
-from ebbnet.adaptation.dirichlet import LEAST, SPENT, gain_terms
+from ebbnet.adaptation.dirichlet import LEAST, SPENT, faded, gain_terms
 from ebbnet.adaptation.layout import AUTO, Copies, Rules
 from ebbnet.arrays import Floats, Record
-from ebbnet.inference.families import clear, count_rows, is_seen, read_row
+from ebbnet.inference.families import count_rows, is_seen, read_row
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
+from ebbnet.jit.lanes import LANES, Lanes, if_above, lane_sums, load, store, summed
+from ebbnet.jit.runs import fill
 
 TINY = 1e-300
 
@@ -55,10 +55,10 @@ def update_memories(work: Workspace, rules: Rules, copies: Copies, copy: int, v:
 def _observe(memories: Floats, mixture: Floats, row: int, variable: Record, floor: float) -> Lanes:
     """Adds one count. Returns the probability that each memory gave it."""
     seen, forget = row + variable.state, _forget(memories, mixture, row, variable.states)
-    chances = load(memories, seen) / row_sizes(memories, row, variable.states)
+    chances = load(memories, seen) / lane_sums(memories, row, variable.states)
     for at in range(row, row + variable.states):
         count = 1.0 if at == seen else 0.0
-        store(memories, at, _faded(load(memories, at), forget, floor) + count)
+        store(memories, at, faded(load(memories, at), forget, floor) + count)
     return chances
 
 
@@ -69,7 +69,7 @@ def _likelihoods(work: Workspace, copies: Copies, base: int, v: int) -> Lanes:
     Leaves `work.block` cleared for the family.
     """
     weights, zero = work.block[: work.variables[v].states], load(copies.memories, base) * 0.0
-    clear(weights)
+    fill(weights, 0.0)
     likelihoods = zero + LEAST
     for number in range(count_rows(work, v)):
         start = read_row(work, v, number, weights)
@@ -88,7 +88,7 @@ def _absorb(
     copies: Copies, mixture: Floats, row: int, weights: Floats, per_likelihood: Lanes, floor: float
 ) -> None:
     """The update of `dirichlet`, with each memory's own posterior, and fading after it."""
-    memories, sizes = copies.memories, row_sizes(copies.memories, row, len(weights))
+    memories, sizes = copies.memories, lane_sums(copies.memories, row, len(weights))
     forget = _forget(memories, mixture, row, len(weights))
     weight = above = below = sizes * 0.0
     for k in range(len(weights)):
@@ -102,13 +102,13 @@ def _absorb(
         top, bottom = gain_terms(m, d, t, u)
         mean = m + t * d
         above, below = above + mean * top, below + mean * bottom
-        store(memories, row + k, if_above(m, 0.0, if_above(mean, LEAST, mean, LEAST), 0.0))
+        store(memories, row + k, if_above(m, 0.0, max(LEAST, mean), 0.0))
     # A row that is all but certain leaves too few digits to tell the gain by.
     gain = if_above(below, 1e-12, sizes * above / below, weight * per_likelihood)
-    share = if_above(gain, 0.0, if_above(gain, 1.0, forget, gain * forget), 0.0)
+    share = min(max(0.0, gain), 1.0) * forget
     sizes = if_above(sizes + gain, SPENT, sizes + gain, sizes)
     for at in range(row, row + len(weights)):
-        store(memories, at, _faded(load(memories, at) * sizes, share, floor))
+        store(memories, at, faded(load(memories, at) * sizes, share, floor))
 
 
 @inlined
@@ -119,13 +119,7 @@ def _forget(memories: Floats, mixture: Floats, row: int, states: int) -> Lanes:
         visits += memories[at * LANES]
     rarity = max((mixture[CLOCK] + 1) / visits, 1.0)
     forget = load(recipe.FORGET_ALWAYS, 0) + load(mixture, FORGET) * math.sqrt(rarity)
-    return if_above(forget, recipe.MOST_FORGOTTEN, recipe.MOST_FORGOTTEN, forget)
-
-
-@inlined
-def _faded(counts: Lanes, share: Lanes, floor: float) -> Lanes:
-    kept, least = counts * (1.0 - share), if_above(counts, floor, floor, counts)
-    return if_above(kept, least, kept, least)
+    return min(forget, recipe.MOST_FORGOTTEN)
 
 
 @inlined

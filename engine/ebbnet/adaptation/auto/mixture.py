@@ -4,7 +4,6 @@ Work is done only on the rows that a case touches. So a row's `probabilities` ar
 before each use, and a restart reaches a row when it is next read: the row's stamp tells.
 """
 
-from ebbnet.adaptation.auto.lanes import LANES, Lanes, if_above, load, store, summed
 from ebbnet.adaptation.auto.recipe import (
     BORN,
     LAST_RESTART,
@@ -20,6 +19,7 @@ from ebbnet.inference.families import is_seen, row_start
 from ebbnet.inference.reduction import list_rows
 from ebbnet.inference.workspace import Workspace
 from ebbnet.jit import entry, inlined, kernel
+from ebbnet.jit.lanes import LANES, Lanes, if_above, lane_sums, load, store, summed
 
 
 @kernel
@@ -56,7 +56,7 @@ def _mix_row(copies: Copies, mixture: Floats, row: int, states: int) -> float:
     if stamp < mixture[LAST_RESTART]:
         _restart_row(copies.memories, row, states, load(mixture, BORN), stamp)
         copies.stamps[row] = mixture[LAST_RESTART]
-    weights, sizes = load(mixture, WEIGHTS), row_sizes(copies.memories, row, states)
+    weights, sizes = load(mixture, WEIGHTS), lane_sums(copies.memories, row, states)
     shares = weights / sizes
     for at in range(row, row + states):
         copies.probabilities[at] = summed(load(copies.memories, at) * shares)
@@ -72,11 +72,3 @@ def _restart_row(memories: Floats, row: int, states: int, born: Lanes, stamp: fl
     for at in range(row, row + states):
         young = memories[at * LANES + RESTART_FROM] * cut
         store(memories, at, if_above(born, stamp, young, load(memories, at)))
-
-
-@inlined
-def row_sizes(memories: Floats, row: int, states: int) -> Lanes:
-    sizes = load(memories, row)
-    for at in range(row + 1, row + states):
-        sizes = sizes + load(memories, at)
-    return sizes

@@ -7,8 +7,8 @@ one soon takes over.
 
 import numpy as np
 
-from ebbnet.adaptation.auto.lanes import LANES
 from ebbnet.arrays import Flags, Floats
+from ebbnet.jit.lanes import LANES
 
 # The maximal sample sizes, for a row that every case visits.
 SIZES = np.array([np.inf, 1800, 600, 200, 14, np.inf, np.inf, np.inf])

@@ -1,7 +1,7 @@
-"""Eight floats that kernels treat as one number, so that eight memories cost little more than one.
+"""Eight floats that kernels treat as one number, so that eight cost little more than one.
 
-`+ - * /` work lane by lane, and a plain float stands for itself in every lane. LLVM maps the type
-to whatever vector registers the processor has; numba would not vectorise loops this short.
+`+ - * /`, `min` and `max` work lane by lane, and a plain float stands for itself in every lane.
+LLVM maps the type to whatever vector registers the processor has.
 """
 
 import operator
@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ebbnet.arrays import Floats
+from ebbnet.jit import inlined
 
 LANES = 8
 Lanes: TypeAlias = Any
@@ -43,6 +44,15 @@ def summed(lanes: Lanes) -> Any:
 
 def if_above(left: Lanes, right: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     """In each lane, `then if left > right else otherwise`."""
+
+
+@inlined
+def lane_sums(values: Floats, first: int, count: int) -> Lanes:
+    """In each lane, the sum of `count` loads from `first` on."""
+    sums = load(values, first)
+    for at in range(first + 1, first + count):
+        sums = sums + load(values, at)
+    return sums
 
 
 def _shuffle(builder: Any, vector: Any, places: list[int]) -> Any:
@@ -100,6 +110,8 @@ _lanewise(operator.add, 2, ir.IRBuilder.fadd)
 _lanewise(operator.sub, 2, ir.IRBuilder.fsub)
 _lanewise(operator.mul, 2, ir.IRBuilder.fmul)
 _lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
+_lanewise(max, 2, lambda builder, a, b: _select(builder, b, a, b, a))
+_lanewise(min, 2, lambda builder, a, b: _select(builder, a, b, b, a))
 _lanewise(if_above, 4, _select)
 type_callable(load)(lambda _: lambda values, at: _TYPE)
 type_callable(store)(lambda _: lambda values, at, lanes: numba.void)

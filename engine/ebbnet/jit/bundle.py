@@ -11,12 +11,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
-from numba.np.arrayobj import populate_array
 
-WORD = ir.IntType(64)
+from ebbnet.jit.access import WORD, flat_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +51,9 @@ def _get_array(context: Any, builder: Any, bundle: BundleType, table: Any, name:
     address, length = (builder.load(builder.gep(words, [WORD(place + i)])) for i in (0, 1))
     for word in (address, length):
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
-    array = context.make_array(bundle.kinds[name])(context, builder)
-    size = WORD(context.get_abi_sizeof(array.data.type.pointee))
-    data = builder.inttoptr(address, array.data.type)
-    populate_array(array, data, [length], [size], size, meminfo=None)
-    return array._getvalue()
+    kind = bundle.kinds[name]
+    data = builder.inttoptr(address, context.get_data_type(kind.dtype).as_pointer())
+    return flat_array(context, builder, kind, data, length)
 
 
 def _unbox(bundle: BundleType, instance: Any, call: Any) -> Any:
