@@ -1,6 +1,8 @@
 """What we read and write, against pyAgrum and pgmpy."""
 
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import pyagrum as gum
@@ -49,6 +51,17 @@ def test_pyagrum_reads_what_we_write(tmp_path, suffix):
     path = tmp_path / f"awkward.{suffix}"
     ebbnet.save(AWKWARD, path)
     assert_same_tables(ebbnet.from_pyagrum(gum.loadBN(str(path))), AWKWARD, SPELLED, 1e-6)
+
+
+def test_pyagrum_reads_a_bif_with_the_experience_of_many_rows(tmp_path):
+    states, path = [f"s{n}" for n in range(80)], tmp_path / "wide.bif"
+    parents = [Node(name, states, table=np.ones(80)) for name in "AB"]
+    child = Node("C", ["x", "y"], ["A", "B"], rng.random((80, 80, 2)), 1 + rng.random((80, 80)))
+    ebbnet.save(network := Network([*parents, child]), path)
+    assert_same(ebbnet.load(path), network)
+    # In a process of its own, which pyAgrum ends if it meets too long a token.
+    read = "import pyagrum, sys; print(pyagrum.loadBN(sys.argv[1]).sizeArcs())"
+    assert subprocess.check_output([sys.executable, "-c", read, path]).strip() == b"2"
 
 
 @pytest.mark.parametrize("suffix", ["net", "bif", "xdsl"])

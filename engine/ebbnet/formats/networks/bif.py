@@ -47,7 +47,7 @@ def declared_states(scanner: Scanner, name: str, kind: str, line: int) -> list[s
 
 
 def _variable(scanner: Scanner, title: str, line: int) -> Variable:
-    variable = Variable(unquote(title), line)
+    variable, pieces = Variable(unquote(title), line), []
     for line in scanner.block():
         keyword = scanner.word().lower()
         if keyword == "type":
@@ -55,7 +55,9 @@ def _variable(scanner: Scanner, title: str, line: int) -> Variable:
         elif keyword != "property":
             raise fault(line, f"expected type or property, found {quote(keyword)}")
         elif ours := OUR_PROPERTY.fullmatch(scanner.until(";")):
-            variable.extras = Extras.parse(ours[1], line)
+            pieces.append((ours[1], line))
+    if pieces:
+        variable.extras = Extras.parse("".join(text for text, _ in pieces), pieces[0][1])
     return variable
 
 

@@ -14,6 +14,8 @@ from ebbnet.formats.networks.spelling import Spelled, bif_state, identifier, net
 from ebbnet.model.layers import layers
 from ebbnet.model.network import Network
 
+# pyAgrum ends the process on a token of some 64 kB, so a longer property is written in pieces.
+LONGEST_PROPERTY = 10_000
 GENIE_STYLE = (
     '<interior color="e5f6f7" /><outline color="000080" />'
     '<font color="000000" name="Arial" size="8" />'
@@ -99,8 +101,9 @@ def _xdsl_extras(extras: Extras) -> Iterator[str]:
 
 
 def _bif_extras(extras: Extras) -> Iterator[str]:
-    if text := str(extras):
-        yield f'  property {PROPERTY} = "{text}";'
+    text = str(extras)
+    for start in range(0, len(text), LONGEST_PROPERTY):
+        yield f'  property {PROPERTY} = "{text[start : start + LONGEST_PROPERTY]}";'
 
 
 def _net_extras(extras: Extras) -> Iterator[str]:
