@@ -1,6 +1,5 @@
 """`ebbnet serve`."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -66,5 +65,4 @@ def serve(
         ess=ess,
         mss=mss,
     )
-    gc.set_threshold(700)  # as Python sets it: the rarer a collection, the longer a query waits
     run(settings, carry_over)

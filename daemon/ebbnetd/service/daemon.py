@@ -100,7 +100,9 @@ async def _serve_until_signalled(settings: Settings, carry_over: bool) -> None:
         loop.add_signal_handler(number, _stop_at_once)
     async with serve(settings, carry_over):
         # A full collection would otherwise walk all of numba's objects, for longer than a deadline.
+        gc.collect()
         gc.freeze()
+        gc.set_threshold(700)  # Python's own: the rarer a collection, the longer a query waits
         for number in signals:
             loop.add_signal_handler(number, stop.set)
         await stop.wait()

@@ -21,7 +21,7 @@ from ebbnet.jit.loops import PlainLoops, VectorLoops
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
 def entry(function: Function) -> Function:
@@ -29,7 +29,10 @@ def entry(function: Function) -> Function:
     # numba notices an edit to this function's own file only, not to the kernels that it calls.
     function.__qualname__ += f"_{_CHECKSUM}"
     options = {"cache": True, "nogil": True, "pipeline_class": _Compiler}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    # Loading would first set up the whole compiler, which takes longer than all else in a start.
+    compiled._cache.load_overload = compiled._cache._load_overload
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

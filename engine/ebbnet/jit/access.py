@@ -13,7 +13,6 @@ from llvmlite import ir as llvm
 from numba import types
 from numba.core import cgutils, ir
 from numba.core.lowering import Lower
-from numba.np.arrayobj import populate_array
 
 WORD = llvm.IntType(64)
 # The `stop` that numba gives to `values[start:]`.
@@ -21,10 +20,13 @@ OPEN_END = WORD(2**63 - 1)
 
 
 def flat_array(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
-    array = context.make_array(kind)(context, builder)
-    size = WORD(context.get_abi_sizeof(array.data.type.pointee))
-    populate_array(array, data, [length], [size], size, meminfo=None)
-    return array._getvalue()
+    model, size = context.data_model_manager[kind], WORD(context.get_abi_sizeof(data.type.pointee))
+    shape, strides = (cgutils.pack_array(builder, [value]) for value in (length, size))
+    parts = {"data": data, "nitems": length, "itemsize": size, "shape": shape, "strides": strides}
+    array = model.get_value_type()(None)
+    for name, value in parts.items():
+        array = model.set(builder, array, value, name)
+    return array
 
 
 def _is_flat(kind: Any) -> bool:
@@ -61,20 +63,19 @@ class Access(Lower):  # type: ignore[misc]
         else:
             super().lower_inst(inst)
 
-    def _parts(self, whole: Any) -> Any:
-        kind, value = self.typeof(whole.name), self.loadvar(whole.name)
-        return self.context.make_helper(self.builder, kind, value)
+    def _part(self, whole: Any, name: str) -> Any:
+        model = self.context.data_model_manager[self.typeof(whole.name)]
+        return model.get(self.builder, self.loadvar(whole.name), name)
 
     def _item(self, array: Any, index: Any) -> Any:
         offset = self._cast_var(index, types.intp)
-        return self.builder.gep(self._parts(array).data, [offset], inbounds=True)
+        return self.builder.gep(self._part(array, "data"), [offset], inbounds=True)
 
     def _slice(self, array: Any, index: Any) -> Any:
-        builder, whole, bounds = self.builder, self._parts(array), self._parts(index)
-        is_open = builder.icmp_signed("==", bounds.stop, OPEN_END)
-        stop = builder.select(is_open, whole.nitems, bounds.stop)
-        data = builder.gep(whole.data, [bounds.start])
-        length = builder.sub(stop, bounds.start)
+        builder, start, stop = self.builder, self._part(index, "start"), self._part(index, "stop")
+        is_open = builder.icmp_signed("==", stop, OPEN_END)
+        length = builder.sub(builder.select(is_open, self._part(array, "nitems"), stop), start)
+        data = builder.gep(self._part(array, "data"), [start])
         return flat_array(self.context, builder, self.typeof(array.name), data, length)
 
     def _field(self, record: Any, name: str) -> tuple[Any, Any, str]:
