@@ -1,6 +1,7 @@
 """pyAgrum doing the same jobs, on one thread."""
 
 import multiprocessing
+import resource
 import time
 
 import pyagrum as gum
@@ -19,6 +20,7 @@ ENGINES = {
 PATIENCE_SECONDS = 0.25
 # An engine is given up on once it has failed this often in a row.
 MOST_FAILURES = 3
+FEWEST_QUERIES, MOST_BYTES = 5, 12 << 30
 
 
 def family_posteriors(engine, families, case):
@@ -39,6 +41,38 @@ def posteriors(engine, targets, evidence):
     engine.setTargets(set(targets))
     engine.makeInference()
     return [engine.posterior(name) for name in targets]
+
+
+def exact_seconds(model, queries, seconds, patience):
+    """Answers queries on one engine for about so long. Returns the time that they took, how many
+    they were, and whether the last was given up on: then the time is too low."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    child = context.Process(target=_time_exact, args=(model, queries, seconds, theirs))
+    child.start()
+    ours.recv()
+    start = time.perf_counter()
+    child.join(patience)
+    waited, done, taken = time.perf_counter() - start, 0, 0.0
+    child.kill()
+    child.join()
+    while ours.poll():
+        done, taken = ours.recv()
+    return (taken, done, False) if child.exitcode == 0 else (waited, done + 1, True)
+
+
+def _time_exact(model, queries, seconds, pipe):
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    engine, taken = gum.LazyPropagation(model), 0.0
+    posteriors(engine, [model.variable(next(iter(model.topologicalOrder()))).name()], {})
+    pipe.send("starting")
+    for done, query in enumerate(queries, 1):
+        start = time.perf_counter()
+        posteriors(engine, *query)
+        taken += time.perf_counter() - start
+        pipe.send((done, taken))
+        if taken > seconds and done >= FEWEST_QUERIES:
+            return
 
 
 def peer_answers(engine, model, jobs):

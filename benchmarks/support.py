@@ -1,6 +1,5 @@
 """What the benchmarks share: public networks, evidence and a timer."""
 
-import math
 import subprocess
 import sys
 import time
@@ -51,14 +50,14 @@ def timed(function, *arguments, **named):
     return time.perf_counter() - start, result
 
 
-def seconds_per_item(handle, items, seconds=0.3):
-    """Goes through the items until they or the time run out. Also returns how many it did."""
+def seconds_per_item(handle, items, seconds):
+    """Goes through the items until they or the time run out."""
     start = time.perf_counter()
     for done, item in enumerate(items, 1):
         handle(item)
         if time.perf_counter() - start > seconds and done >= 3:
             break
-    return (time.perf_counter() - start) / done, done
+    return (time.perf_counter() - start) / done
 
 
 def hellinger(marginals, exact):
@@ -68,7 +67,3 @@ def hellinger(marginals, exact):
         for name, states in marginals.items()
     )
     return float(np.mean([np.linalg.norm(gap) for gap in gaps]) / np.sqrt(2))
-
-
-def geometric_mean(values):
-    return math.exp(np.mean(np.log(list(values))))

@@ -9,7 +9,10 @@ import sys
 
 from benchmarks.speed.table import HEADER, RULE
 
-SECTIONS = ("learning", "queries", "scaling", "start", "files", "snapshots", "assembly", "daemon")
+SECTIONS = (
+    *("learning", "options", "queries", "scaling", "start"),
+    *("files", "snapshots", "assembly", "daemon"),
+)
 
 
 def run_section(name, *arguments):

@@ -1,49 +1,37 @@
 """Exact queries beside pyAgrum with its engine reused: half the leaves observed, anew each time.
 
-python -m benchmarks.queries [NETWORK...]
+python -m benchmarks.speed queries [NETWORK...]
 """
 
-import sys
-
 import numpy as np
-import pyagrum as gum
 
 import ebbnet
-from benchmarks.peer import posteriors
-from benchmarks.support import NETWORKS, geometric_mean, half_the_leaves, load, seconds_per_item
+from benchmarks.peer import exact_seconds
+from benchmarks.speed.table import speed, summary
+from benchmarks.support import NETWORKS, half_the_leaves, load, timed
 
-SEED = 77
-# Past this cost pyAgrum takes minutes and tens of gigabytes, so it is left out.
-DEAREST = 1e8
+SEED, QUERIES, SECONDS = 78, 300, 1.0
+# pyAgrum takes minutes on some queries. It is then charged only for this long.
+PATIENCE_SECONDS = 15
 
 
-def measure(network, all_targets):
+def lines(*names):
+    found = []
+    for name in names or NETWORKS:
+        ebbnet.warm_up(load(name))
+        for label in ("one target", "all"):
+            found.append(_measure(f"Query {name}, {label}", load(name), label == "all"))
+            yield found[-1]
+    yield summary("Query", found, at_least=20)
+
+
+def _measure(work, network, all_targets):
     random, asked = np.random.default_rng(SEED), []
-    for evidence in half_the_leaves(network, 300, SEED):
+    for evidence in half_the_leaves(network, QUERIES, SEED):
         free = [name for name in network.variables if name not in evidence]
         asked.append((free if all_targets else [str(random.choice(free))], evidence))
-    if network.prepare(*asked[0]).cost > DEAREST:
-        return None
-    engine = gum.LazyPropagation(ebbnet.to_pyagrum(network))
-    peer, count = seconds_per_item(lambda query: posteriors(engine, *query), asked)
+    model = ebbnet.to_pyagrum(network)
+    theirs, count, gave_up = exact_seconds(model, asked, SECONDS, PATIENCE_SECONDS)
     # The same queries as the peer got through, since some cost far more than others.
-    ours, _ = seconds_per_item(lambda query: network.query(*query), asked[:count], seconds=60)
-    return ours, peer
-
-
-def main(names):
-    print("network     targets     ours µs   pyAgrum µs    ratio")
-    ratios = []
-    for name in names:
-        ebbnet.warm_up(load(name))
-        for label in ("one", "all"):
-            if not (times := measure(load(name), label == "all")):
-                continue
-            ours, peer = times
-            ratios.append(peer / ours)
-            print(f"{name:12}{label:7}{ours * 1e6:12.0f}{peer * 1e6:13.0f}{peer / ours:9.1f}")
-    print(f"geometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:] or NETWORKS)
+    ours = sum(timed(network.query, *query)[0] for query in asked[:count])
+    return speed(work, ours / count, "pyAgrum over" if gave_up else "pyAgrum", theirs / count, 3)

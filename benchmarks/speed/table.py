@@ -1,5 +1,6 @@
 """One line of the table: our figure, what it is set beside, and if the ratio meets its target."""
 
+import statistics
 from typing import NamedTuple
 
 ROW = "| {:58} | {:>15} | {:>32} | {:>7} | {:14} |"
@@ -35,6 +36,11 @@ def speed(work, ours, peer, theirs, at_least=None):
 def slowness(work, ours, peer, theirs, at_most):
     """From two times in seconds. The ratio is how many times as long we take."""
     return Line(work, duration(ours), f"{peer} {duration(theirs)}", ours / theirs, None, at_most)
+
+
+def summary(work, lines, at_least):
+    mean = statistics.geometric_mean(line.ratio for line in lines)
+    return Line(f"{work}: geometric mean of {len(lines)}", "", "pyAgrum", mean, at_least)
 
 
 def duration(seconds):
