@@ -73,3 +73,22 @@ def test_findings_that_pull_far_apart_and_back_do_not_underflow():
     assert answer.marginals["Class"]["b"] == pytest.approx(0.99)
     assert answer.marginals["F801"]["b"] == pytest.approx(0.99 * 0.99 + 0.01 * 0.01)
     assert answer.log_evidence == pytest.approx(400 * math.log(0.99 * 0.01) + math.log(0.5))
+
+
+@pytest.mark.parametrize("hubs", [1, 2, 3])
+def test_many_findings_on_several_hubs_agree_with_a_sum_of_logarithms(hubs):
+    """Every product of the findings is far below the least float."""
+    random, states = np.random.default_rng(hubs), list("abcdefghijk")
+    names = [f"H{n}" for n in range(hubs)]
+    tables = random.dirichlet([0.2, 5], (200, *[len(states)] * hubs))
+    nodes = [Node(name, states) for name in names]
+    nodes += [Node(f"F{n}", ["yes", "no"], names, table) for n, table in enumerate(tables)]
+    logs = np.log(tables[..., 0]).sum(axis=0) - hubs * math.log(len(states))
+    weights = np.exp(logs - logs.max())
+
+    answer = Network(nodes).query(names, {f"F{n}": "yes" for n in range(200)})
+
+    assert logs.max() < -750
+    assert answer.log_evidence == pytest.approx(logs.max() + math.log(weights.sum()))
+    last = weights.reshape(-1, len(states)).sum(axis=0) / weights.sum()
+    assert list(answer.marginals[names[-1]].values()) == pytest.approx(last, abs=1e-12)

@@ -13,7 +13,8 @@ from ebbnet.inference.planning import plan_within
 from ebbnet.inference.propagation import propagate
 from ebbnet.inference.reduction import enter_evidence, load_factors
 from ebbnet.inference.workspace import NONE, Search, Workspace
-from ebbnet.jit import entry, inlined
+from ebbnet.jit import entry, inlined, kernel
+from ebbnet.jit.hints import prefetch
 from ebbnet.model.cases import MISSING
 from ebbnet.monitors.layout import Ledger
 from ebbnet.monitors.repeats import is_echo
@@ -29,6 +30,8 @@ from ebbnet.monitors.watching import watch_tables
 # The kernel hands control back after this much work, so that Ctrl-C is heard.
 WORK_AT_ONE_GO = 1e9
 LOOPY_ROUNDS = 6
+# Up to this many entries in all copies stay in the processor's cache.
+CACHED_ENTRIES = 30_000
 
 # A case is propagated for up to three purposes.
 FOR_BASELINE, FOR_TARGETS, FOR_LEARNING = range(3)
@@ -196,11 +199,25 @@ def _infer(
         return -math.inf
     if work.tally[0].memory > len(work.memory):
         return math.nan
+    if len(copies.counts) > CACHED_ENTRIES:
+        _fetch_rows(work, rules, copies)
     if rules.options[0].any_auto and purpose != FOR_BASELINE:
         mix_for_case(work, rules, copies, rules.turn[0].copy)
     load_factors(work, tables, likelihoods)
     score = propagate(work, LOOPY_ROUNDS)
     return score if score > -math.inf else -math.inf
+
+
+@kernel
+def _fetch_rows(work: Workspace, rules: Rules, copies: Copies) -> None:
+    """Asks for the rows that the case will touch all at once, rather than wait for each in turn."""
+    copy, count = rules.turn[0].copy, len(work.variables)
+    for v in range(count):
+        at = copy * rules.options[0].entries + work.variables[v].entry
+        prefetch(copies.probabilities, at)
+        prefetch(copies.counts, at)
+        prefetch(copies.cells, at)
+        prefetch(copies.watches, copy * count + v)
 
 
 @inlined

@@ -14,7 +14,7 @@ import math
 from ebbnet.arrays import Ints, Record
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
-from ebbnet.jit.choice import pick
+from ebbnet.jit.hints import pick
 
 # The fixed prices of a table in a cluster, and of a visit to a cluster, in units of work.
 LINK_COST = 100.0

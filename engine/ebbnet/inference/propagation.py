@@ -13,10 +13,11 @@ import math
 from ebbnet.arrays import Floats, Record
 from ebbnet.inference.clusters import first_message
 from ebbnet.inference.contraction import contract
+from ebbnet.inference.lone import STEP, visit_lone
 from ebbnet.inference.meter import out_of_time
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel, vectorised
-from ebbnet.jit.choice import pick
+from ebbnet.jit.hints import pick
 from ebbnet.jit.runs import fill
 
 # Above this log probability, whatever underflowed was too small a share to matter.
@@ -24,7 +25,6 @@ SAFE_LOG = -600.0
 SAFE_PRODUCT = 1e-290
 # Long tables are worked through in pieces of this size, so that a deadline can interrupt.
 PIECE = 1 << 13
-LONE_COST = 200
 # What a visit to a cluster does: it sends UP, sends DOWN, HEARS what came down, ANSWERS questions.
 UP, DOWN, HEARS, ANSWERS = 1, 2, 4, 8
 
@@ -55,7 +55,7 @@ def _run_exact(work: Workspace) -> float:
         cluster, tally.visited = work.clusters[number], number + 1
         # A root has all that it needs on the way up, and answers at once.
         if cluster.arity == 1 and not tally.logs:
-            log_sum += _visit_lone(work, cluster)
+            log_sum += visit_lone(work, cluster)
         else:
             log_sum += _visit(work, cluster, DOWN | ANSWERS if _is_root(cluster) else UP)
         if not log_sum > -math.inf:
@@ -70,33 +70,6 @@ def _run_exact(work: Workspace) -> float:
 @inlined
 def _is_root(cluster: Record) -> bool:
     return bool(cluster.first_output == cluster.end_output)
-
-
-@kernel
-def _visit_lone(work: Workspace, root: Record) -> float:
-    """As `_visit`, for the commonest cluster: on one variable, its tables line up as they are."""
-    belief, number = work.block[: int(root.size)], root.inputs
-    fill(belief, 1.0)
-    while number != NONE:
-        link = work.links[number]
-        for at in range(0 if link.up == NONE else len(belief)):
-            belief[at] *= work.memory[link.up + at]
-        number = link.next
-    whole = 0.0
-    for value in belief:
-        whole += value
-    if not SAFE_PRODUCT < whole < math.inf:
-        return -math.inf
-    scale, number = 1 / whole, root.inputs
-    while number != NONE:
-        link = work.links[number]
-        if link.wanted:
-            for at in range(len(belief)):
-                heard = work.memory[link.up + at] if number >= first_message(work) else 1.0
-                work.memory[link.down + at] = belief[at] / heard * scale if heard > 0 else 0.0
-        number = link.next
-    out_of_time(work.meter, LONE_COST)
-    return math.log(whole)
 
 
 @inlined
@@ -205,9 +178,10 @@ def _may_have_underflowed(work: Workspace, log_sum: float) -> bool:
         return bool(log_sum == -math.inf)
     for at in range(tally.visited):
         least, number = 1.0, work.clusters[at].inputs
-        while number != NONE:
+        while number != NONE and least > SAFE_PRODUCT:
             link = work.links[number]
             if link.up != NONE:
+                least = max(least, STEP) if work.clusters[at].arity == 1 else least
                 least *= _least_positive(work.memory[link.up : link.up + link.size])
                 out_of_time(work.meter, 2 * link.size)
             number = link.next

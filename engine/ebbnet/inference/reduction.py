@@ -11,7 +11,7 @@ from ebbnet.arrays import Codes, Floats, Ints, Record
 from ebbnet.inference.meter import out_of_time
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
-from ebbnet.jit.choice import pick
+from ebbnet.jit.hints import pick
 from ebbnet.model.cases import MISSING, SOFT
 
 SMALL = 1e-150

@@ -16,7 +16,7 @@ from ebbnet.arrays import Floats, Record, Records
 from ebbnet.inference.families import count_rows, read_row
 from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel
-from ebbnet.jit.choice import pick
+from ebbnet.jit.hints import pick
 from ebbnet.jit.runs import fill
 from ebbnet.monitors.repeats import note_residual, takes_turn
 

@@ -5,7 +5,7 @@ from ebbnet.arrays import Floats, Record, Records
 from ebbnet.inference.families import is_seen
 from ebbnet.inference.workspace import Workspace
 from ebbnet.jit import inlined, kernel
-from ebbnet.jit.choice import pick
+from ebbnet.jit.hints import pick
 from ebbnet.monitors.bets import bet_on_inferred, bet_on_seen
 from ebbnet.monitors.repeats import BLOCK, DOUBT, KEPT, end_block, pool_block, start_pooling
 
