@@ -6,6 +6,8 @@ import time
 
 import pyagrum as gum
 
+from benchmarks.support import timed
+
 gum.setNumberOfThreads(1)
 
 ENGINES = {
@@ -47,31 +49,25 @@ def exact_seconds(model, queries, seconds, patience):
     """Answers queries on one engine for about so long. Returns the time that they took, how many
     they were, and whether the last was given up on: then the time is too low."""
     context = multiprocessing.get_context("fork")
-    ours, theirs = context.Pipe()
-    child = context.Process(target=_time_exact, args=(model, queries, seconds, theirs))
+    started, times = context.Event(), context.RawArray("d", len(queries))
+    child = context.Process(target=_time_exact, args=(model, queries, seconds, started, times))
     child.start()
-    ours.recv()
-    start = time.perf_counter()
-    child.join(patience)
-    waited, done, taken = time.perf_counter() - start, 0, 0.0
+    started.wait()
+    waited, _ = timed(child.join, patience)
     child.kill()
     child.join()
-    while ours.poll():
-        done, taken = ours.recv()
-    return (taken, done, False) if child.exitcode == 0 else (waited, done + 1, True)
+    done = sum(taken > 0 for taken in times)
+    return (sum(times), done, False) if child.exitcode == 0 else (waited, done + 1, True)
 
 
-def _time_exact(model, queries, seconds, pipe):
+def _time_exact(model, queries, seconds, started, times):
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
-    engine, taken = gum.LazyPropagation(model), 0.0
-    posteriors(engine, [model.variable(next(iter(model.topologicalOrder()))).name()], {})
-    pipe.send("starting")
-    for done, query in enumerate(queries, 1):
-        start = time.perf_counter()
-        posteriors(engine, *query)
-        taken += time.perf_counter() - start
-        pipe.send((done, taken))
-        if taken > seconds and done >= FEWEST_QUERIES:
+    engine = gum.LazyPropagation(model)
+    posteriors(engine, [model.variable(model.topologicalOrder()[0]).name()], {})
+    started.set()
+    for number, query in enumerate(queries):
+        times[number] = timed(posteriors, engine, *query)[0]
+        if number + 1 >= FEWEST_QUERIES and sum(times) > seconds:
             return
 
 

@@ -74,7 +74,7 @@ def _rule(settings: Settings, variable: int, targets: set[int]) -> tuple[object,
     return (
         MODES[table.mode],
         get_args(FadeBy).index(table.fade_by) if forget else BY_INFORMATION,
-        0,
+        0,  # the batch, which `rules_for` fills in
         forget,
         max(table.floor / states, LEAST),
         1 + 1 / recent,

@@ -24,10 +24,8 @@ from ebbnet.jit.runs import fill, total
 def update_tables(work: Workspace, rules: Rules, copies: Copies, copy: int) -> None:
     entries, profile, tally = rules.options[0].entries, copies.heads[copy].profile, work.tally[0]
     counts, probabilities = copies.counts[copy * entries :], copies.probabilities[copy * entries :]
-    frozen, tables = (
-        rules.frozen[profile * entries :],
-        rules.tables[profile * len(work.variables) :],
-    )
+    frozen = rules.frozen[profile * entries :]
+    tables = rules.tables[profile * len(work.variables) :]
     for v in range(len(work.variables) if rules.options[0].any_by_case else 0):
         if tables[v].mode == COUNTING and tables[v].fade_by == BY_CASE:
             _fade_table(work.variables[v], tables[v], frozen, counts, probabilities)
@@ -52,13 +50,14 @@ def update_tables(work: Workspace, rules: Rules, copies: Copies, copy: int) -> N
 
 @kernel
 def _update_otherwise(work: Workspace, rules: Rules, copies: Copies, copy: int, v: int) -> None:
+    """For the modes that do not count."""
     entries, profile = rules.options[0].entries, copies.heads[copy].profile
     variable, mode = work.variables[v], rules.tables[profile * len(work.variables) + v].mode
-    if variable.informed and mode == AUTO:
+    if not variable.informed:
+        return
+    if mode == AUTO:
         update_memories(work, rules, copies, copy, v)
-    elif (
-        variable.informed and mode == TYPE and not rules.frozen[profile * entries + variable.table]
-    ):
+    elif mode == TYPE and not rules.frozen[profile * entries + variable.table]:
         base = copy * entries
         _take_posterior(work, v, copies.counts[base:], copies.probabilities[base:])
 

@@ -7,5 +7,5 @@ For each piece of evidence, in a `Workspace`:
     ordering      choose the order in which to sum the variables out
     clusters      turn that order into a tree of clusters, and so know the cost
     planning      do as much of the three steps above as pays
-    propagation   pass messages up and down the clusters, each through `contraction`
+    propagation   pass messages up and down the clusters, each through `contraction` or `lone`
 """

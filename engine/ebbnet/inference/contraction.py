@@ -1,11 +1,7 @@
 """The one piece of arithmetic in inference: multiply a cluster's tables, and sum the product down.
 
-The product is never stored. It is made one *block* at a time (the cluster's last few axes), small
-enough to stay in the processor's cache, and a block is dropped as soon as it is all zeros. The
-blocks along the next axis make a *line*.
-
-Within a block, an operand is visited in *runs*: stretches in which its offset stays the same
-(`step` 0) or goes up by one (`step` 1), which the processor does in vector registers.
+The product is never stored. It is made one block at a time (see `blocks`), and a block is dropped
+as soon as it is all zeros.
 """
 
 import math
@@ -13,15 +9,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbnet.arrays import Floats, Ints, Record, Records
+from ebbnet.arrays import Floats, Record, Records
+from ebbnet.inference.blocks import locate, map_block, next_line, split_axes
 from ebbnet.inference.meter import out_of_time
-from ebbnet.inference.workspace import INDEX_SIZE, NONE, Workspace
+from ebbnet.inference.workspace import NONE, Workspace
 from ebbnet.jit import inlined, kernel, vectorised
 from ebbnet.jit.runs import copy_scaled, fill, total
-
-BLOCK = 512
-SHORTEST_BLOCK = 32
-SHORTEST_RUN = 6
 
 
 @inlined
@@ -31,9 +24,9 @@ def contract(work: Workspace, cluster: Record, operands: Records) -> float:
     Returns the sum of the whole product. Stops early if time runs out.
     """
     scope = work.scopes[cluster.scope : cluster.scope + cluster.arity]
-    outer, size = _split_axes(work, scope, len(operands))
+    outer, size = split_axes(work, scope, len(operands))
     for number in range(len(operands)):
-        _map_block(work, operands[number], scope, outer, size, number * size)
+        map_block(work, operands[number], scope, outer, size, number * size)
     blocks = work.variables[scope[outer - 1]].size if outer else 1
     whole = -math.inf if work.tally[0].logs else 0.0
     while True:
@@ -41,7 +34,7 @@ def contract(work: Workspace, cluster: Record, operands: Records) -> float:
             whole = _add_logs(whole, _contract_logs(work, operands, size, blocks))
         else:
             whole += _contract_line(work, operands, size, blocks)
-        if work.meter[0].expired or not _next_line(work, scope[: max(outer - 1, 0)], operands):
+        if work.meter[0].expired or not next_line(work, scope[: max(outer - 1, 0)], operands):
             return whole
 
 
@@ -66,80 +59,6 @@ def _contract_line(work: Workspace, operands: Records, size: int, blocks: int) -
         if out_of_time(work.meter, (size + 60) * len(operands)):
             break
     return whole
-
-
-@inlined
-def _split_axes(work: Workspace, scope: Ints, operands: int) -> tuple[int, int]:
-    """How many axes lie outside a block, and the block's size."""
-    outer, size = len(scope), 1
-    for at in range(len(scope)):
-        variable = work.variables[scope[at]]
-        variable.digit = variable.stride = 0
-    while outer:
-        larger = size * work.variables[scope[outer - 1]].size
-        if larger * operands > INDEX_SIZE or (larger > BLOCK and size >= SHORTEST_BLOCK):
-            break
-        outer, size = outer - 1, larger
-    return outer, size
-
-
-@inlined
-def _map_block(
-    work: Workspace, operand: Record, scope: Ints, outer: int, size: int, index: int
-) -> None:
-    """Finds the operand's runs, and lists where each starts."""
-    link, stride = work.links[operand.link], 1
-    for at in range(link.scope + link.arity - 1, link.scope - 1, -1):
-        variable = work.variables[work.scopes[at]]
-        variable.stride = stride
-        stride *= variable.size
-    operand.pitch = work.variables[scope[outer - 1]].stride if outer else 0
-    axes = scope[outer:]
-    left, run, step = len(axes), 1, 0
-    if size >= SHORTEST_RUN:
-        step = min(work.variables[axes[left - 1]].stride, 1)
-        while left and work.variables[axes[left - 1]].stride == run * step:
-            left -= 1
-            run *= work.variables[axes[left]].size
-        if run < SHORTEST_RUN:
-            left, run = len(axes), 1
-    operand.index, operand.run, operand.step, operand.offset = index, run, step, 0
-    _list_offsets(work, axes[:left], work.offsets[index:])
-    for at in range(link.scope, link.scope + link.arity):
-        work.variables[work.scopes[at]].stride = 0
-
-
-@inlined
-def _list_offsets(work: Workspace, axes: Ints, offsets: NDArray[np.uint32]) -> None:
-    offsets[0], count = 0, 1
-    for axis in range(len(axes) - 1, -1, -1):
-        variable = work.variables[axes[axis]]
-        stride, later = variable.stride, offsets[count:]
-        for at in range(count * (variable.size - 1)):
-            later[at] = offsets[at] + stride
-        count *= variable.size
-
-
-@inlined
-def _next_line(work: Workspace, axes: Ints, operands: Records) -> bool:
-    for axis in range(len(axes) - 1, -1, -1):
-        variable = work.variables[axes[axis]]
-        variable.digit += 1
-        if variable.digit < variable.size:
-            for number in range(len(operands)):
-                operands[number].offset = _offset(work, work.links[operands[number].link])
-            return True
-        variable.digit = 0
-    return False
-
-
-@inlined
-def _offset(work: Workspace, link: Record) -> int:
-    offset = 0
-    for at in range(link.scope, link.scope + link.arity):
-        variable = work.variables[work.scopes[at]]
-        offset = offset * variable.size + variable.digit
-    return offset
 
 
 @inlined
@@ -234,25 +153,18 @@ def _contract_logs(work: Workspace, operands: Records, size: int, blocks: int) -
     for at in range(size * blocks):
         product = 0.0
         for number in range(len(operands)):
-            if operands[number].source != NONE:
-                product += work.memory[
-                    operands[number].source + _place(work, operands[number], at, size)
-                ]
+            operand = operands[number]
+            if operand.source != NONE:
+                product += work.memory[operand.source + locate(work, operand, at, size)]
         for number in range(len(operands)):
-            if operands[number].target != NONE:
-                place = operands[number].target + _place(work, operands[number], at, size)
+            operand = operands[number]
+            if operand.target != NONE:
+                place = operand.target + locate(work, operand, at, size)
                 work.memory[place] = _add_logs(work.memory[place], product)
         whole = _add_logs(whole, product)
         if out_of_time(work.meter, 30 * len(operands)):
             break
     return whole
-
-
-@inlined
-def _place(work: Workspace, operand: Record, at: int, size: int) -> int:
-    place, at = divmod(at, size)
-    start = work.offsets[operand.index + at // operand.run]
-    return int(operand.offset + place * operand.pitch + start + at % operand.run * operand.step)
 
 
 @kernel

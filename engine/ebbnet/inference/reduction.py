@@ -67,9 +67,9 @@ def list_factors(work: Workspace) -> None:
         variable, link = work.variables[v], work.links[v]
         if variable.relevant:
             _list_family(work, variable, link)
-            work.certain[tally.certain] = work.factors[tally.factors] = work.targets[
-                tally.targets
-            ] = v
+            # It is written to the end of each list, and only some of them grow.
+            work.certain[tally.certain], work.factors[tally.factors] = v, v
+            work.targets[tally.targets] = v
             tally.certain += link.arity == 0
             tally.factors += link.arity > 0
             tally.targets += variable.target

@@ -3,7 +3,7 @@
 Kernels never allocate: they work in arrays that their caller owns. That lets numba's reference
 counting be switched off, which otherwise costs more than the arithmetic on small networks. It also
 means that a kernel cannot return an array, even a slice. Nor may it index from the end, or
-slice past it: see `access`.
+slice past it: see `access`. Its loops stay as written unless it is `vectorised`: see `loops`.
 """
 
 import zlib
