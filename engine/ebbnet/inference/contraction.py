@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from ebbnet.arrays import Floats, Record, Records
 from ebbnet.inference.blocks import locate, map_block, next_line, split_axes
 from ebbnet.inference.meter import out_of_time
-from ebbnet.inference.workspace import NONE, Workspace
+from ebbnet.inference.workspace import INDEX_SIZE, NONE, Workspace
 from ebbnet.jit import inlined, kernel, vectorised
+from ebbnet.jit.hints import pick
 from ebbnet.jit.runs import copy_scaled, fill, total
 
 
@@ -28,31 +29,47 @@ def contract(work: Workspace, cluster: Record, operands: Records) -> float:
     for number in range(len(operands)):
         map_block(work, operands[number], scope, outer, size, number * size)
     blocks = work.variables[scope[outer - 1]].size if outer else 1
-    whole = -math.inf if work.tally[0].logs else 0.0
+    logs = work.tally[0].logs
+    # Any target adds up to the same sum as the product, and a small one sooner.
+    small = _small_target(work, operands) if outer and not logs else NONE
+    whole = -math.inf if logs else 0.0
     while True:
-        if work.tally[0].logs:
+        if logs:
             whole = _add_logs(whole, _contract_logs(work, operands, size, blocks))
         else:
-            whole += _contract_line(work, operands, size, blocks)
+            whole += _contract_line(work, operands, size, blocks, small == NONE)
         if work.meter[0].expired or not next_line(work, scope[: max(outer - 1, 0)], operands):
-            return whole
+            break
+    if small == NONE:
+        return whole
+    return total(work.memory[operands[small].target :][: work.links[operands[small].link].size])
 
 
 @inlined
-def _contract_line(work: Workspace, operands: Records, size: int, blocks: int) -> float:
+def _small_target(work: Workspace, operands: Records) -> int:
+    found, least = NONE, INDEX_SIZE
+    for number in range(len(operands)):
+        size = work.links[operands[number].link].size
+        better = (operands[number].target != NONE) & (size < least)
+        found, least = pick(better, number, found), pick(better, size, least)
+    return found
+
+
+@inlined
+def _contract_line(work: Workspace, operands: Records, size: int, blocks: int, sums: bool) -> float:
     """What is the same in all blocks of a line is multiplied once."""
     steady, whole = work.block[:size], 0.0
     fill(steady, 1.0)
     for number in range(len(operands)):
         if operands[number].source != NONE and operands[number].pitch == 0:
-            _multiply_block(work, operands[number], steady, 0)
+            _multiply_block(work, operands[number], 0, steady, 1.0, steady)
     if blocks > 1 and _is_zero(steady):
         out_of_time(work.meter, (size + 60) * len(operands))
         return 0.0
     block = work.block[size : 2 * size] if blocks > 1 else steady
     for place in range(blocks):
         if blocks == 1 or _multiply_moving(work, operands, steady, block, place):
-            whole += total(block)
+            whole += total(block) if sums else 0.0
             for number in range(len(operands)):
                 if operands[number].target != NONE:
                     _add_block(work, operands[number], block, place)
@@ -73,13 +90,16 @@ def _multiply_moving(
             scale *= work.memory[operand.source + operand.offset + place * operand.pitch]
     if scale == 0:
         return False
-    copy_scaled(block, steady, scale)
+    so_far, begun = steady, False
     for number in range(len(operands)):
         operand = operands[number]
         if operand.source != NONE and operand.pitch and not _is_flat(operand, block):
-            _multiply_block(work, operand, block, place)
+            _multiply_block(work, operand, place, so_far, scale, block)
+            so_far, scale, begun = block, 1.0, True
             if _is_zero(block):
                 return False
+    if not begun:
+        copy_scaled(block, steady, scale)
     return True
 
 
@@ -94,29 +114,42 @@ def _is_flat(operand: Record, block: Floats) -> bool:
 
 
 @inlined
-def _multiply_block(work: Workspace, operand: Record, block: Floats, place: int) -> None:
+def _multiply_block(
+    work: Workspace, operand: Record, place: int, before: Floats, scale: float, block: Floats
+) -> None:
+    """Sets `block` to the operand times `before` times `scale`."""
     source = work.memory[operand.source + operand.offset + place * operand.pitch :]
     starts = work.offsets[operand.index :]
     if operand.run > 1:
-        _multiply_runs(block, source, starts, operand.run, operand.step)
+        _multiply_runs(operand, source, starts, before, scale, block)
     else:
         for at in range(len(block)):
-            block[at] *= source[starts[at]]
+            block[at] = before[at] * scale * source[starts[at]]
 
 
 @vectorised
 def _multiply_runs(
-    block: Floats, source: Floats, starts: NDArray[np.uint32], length: int, step: int
+    operand: Record,
+    source: Floats,
+    starts: NDArray[np.uint32],
+    before: Floats,
+    scale: float,
+    block: Floats,
 ) -> None:
+    length = operand.run
     for number in range(len(block) // length):
-        run, values = block[number * length :], source[starts[number] :]
-        if step:
+        old, new, values = (
+            before[number * length :],
+            block[number * length :],
+            source[starts[number] :],
+        )
+        if operand.step:
             for at in range(length):
-                run[at] *= values[at]
+                new[at] = old[at] * scale * values[at]
         else:
-            value = values[0]
+            value = scale * values[0]
             for at in range(length):
-                run[at] *= value
+                new[at] = old[at] * value
 
 
 @inlined

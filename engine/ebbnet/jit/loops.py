@@ -18,7 +18,7 @@ YES, ONE = llvm.IntType(1)(1), llvm.IntType(32)(1)
 
 class PlainLoops(Access):
     def lower_function_body(self) -> Any:
-        self._accesses = self._distinct()
+        self._accesses, self._ends = self._distinct(), dict[int, Any]()
         entry = super().lower_function_body()
         loops = compute_cfg_from_blocks(self.blocks).loops()
         for header, loop in loops.items():
@@ -26,12 +26,17 @@ class PlainLoops(Access):
                 self._hint(header, loop.body)
         return entry
 
+    def lower_block(self, block: Any) -> None:
+        """One of numba's blocks may become several of LLVM's. The last has its jump."""
+        super().lower_block(block)
+        self._ends[id(block)] = self.builder.block.terminator
+
     def _hint(self, header: int, body: set[int]) -> None:
         hints = self._hints().items()
         nodes = [self.module.add_metadata([f"llvm.loop.{n}", *values]) for n, values in hints]
         loop = self._distinct(*nodes)
         loop.operands = (loop, *loop.operands)
-        for end in (self.blkmap[label].terminator for label in body):
+        for end in (self._ends[id(self.blocks[label])] for label in body):
             if self.blkmap[header] in end.operands:
                 end.set_metadata("llvm.loop", loop)
 
