@@ -15,7 +15,7 @@ from ebbnet.jit import inlined
 
 BLOCK = 512
 SHORTEST_BLOCK = 32
-SHORTEST_RUN = 6
+SHORTEST_RUN = 5
 
 
 @inlined
