@@ -7,7 +7,6 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from typing import NamedTuple
 
 import structlog
 
@@ -34,15 +33,34 @@ SWITCH_SECONDS = 0.0002
 LONGEST_RETRY_SECONDS = 5.0
 
 
-class Daemon(NamedTuple):
-    models: dict[str, ModelService]
-    health: Health
-    metrics_port: int
+def run(settings: Settings, carry_over: bool = False) -> None:
+    """Serves until SIGTERM or SIGINT, in a process that does nothing else."""
+    configure_logs(settings.log_level, settings.log_format)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    asyncio.run(_serve_until_signalled(settings, carry_over))
+
+
+async def _serve_until_signalled(settings: Settings, carry_over: bool) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    signals = (signal.SIGTERM, signal.SIGINT)
+    for number in signals:
+        loop.add_signal_handler(number, _stop_at_once)
+    async with _started(settings, carry_over):
+        # A full collection would otherwise walk all of numba's objects, for longer than a deadline.
+        gc.collect()
+        gc.freeze()
+        gc.set_threshold(700)  # Python's own: the rarer a collection, the longer a query waits
+        for number in signals:
+            loop.add_signal_handler(number, stop.set)
+        await stop.wait()
+        log.info("stopping")
+        loop.add_signal_handler(signal.SIGINT, _stop_at_once)
+    log.info("stopped")
 
 
 @asynccontextmanager
-async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[Daemon]:
-    """Gives the daemon once it is ready, and stops it cleanly when the block ends."""
+async def _started(settings: Settings, carry_over: bool) -> AsyncIterator[None]:
+    """The block starts once the daemon is ready, and its end stops the daemon cleanly."""
     networks = [model.load() for model in settings.models]
     instruments, services = Instruments(), dict[str, ModelService]()
     health = Health(instruments, settings.unready_after_loss_seconds)
@@ -83,32 +101,7 @@ async def serve(settings: Settings, carry_over: bool = False) -> AsyncIterator[D
         health.unblock("life")
         stack.callback(health.block, "life", "stopping")
         log.info("joining" if settings.fleet else "ready", models=[m.name for m in settings.models])
-        yield Daemon(services, health, port)
-
-
-def run(settings: Settings, carry_over: bool = False) -> None:
-    """Serves until SIGTERM or SIGINT, in a process that does nothing else."""
-    configure_logs(settings.log_level, settings.log_format)
-    sys.setswitchinterval(SWITCH_SECONDS)
-    asyncio.run(_serve_until_signalled(settings, carry_over))
-
-
-async def _serve_until_signalled(settings: Settings, carry_over: bool) -> None:
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    signals = (signal.SIGTERM, signal.SIGINT)
-    for number in signals:
-        loop.add_signal_handler(number, _stop_at_once)
-    async with serve(settings, carry_over):
-        # A full collection would otherwise walk all of numba's objects, for longer than a deadline.
-        gc.collect()
-        gc.freeze()
-        gc.set_threshold(700)  # Python's own: the rarer a collection, the longer a query waits
-        for number in signals:
-            loop.add_signal_handler(number, stop.set)
-        await stop.wait()
-        log.info("stopping")
-        loop.add_signal_handler(signal.SIGINT, _stop_at_once)
-    log.info("stopped")
+        yield
 
 
 def _stop_at_once() -> None:
