@@ -15,7 +15,7 @@ from ebbnet.model.network import Network, Snapshot
 # The copy that never learns: unseen keys answer from it and start from it.
 START = 0
 
-# Probabilities, counts and the number of cases.
+# Probabilities, sample sizes and the number of cases.
 _Tables = tuple[Floats, Floats, int]
 
 
@@ -36,8 +36,7 @@ class KeyedView:
 
     def snapshot(self, key: str | None) -> Snapshot:
         """An unseen key, or None, has the starting tables."""
-        probabilities, counts, cases = self._tables.get(key) or self._tables[None]
-        sizes = self._network.structure.row_sums(counts)
+        probabilities, sizes, cases = self._tables.get(key) or self._tables[None]
         return Snapshot(self._network, probabilities, sizes, cases, self.version)
 
 
@@ -114,8 +113,8 @@ class KeyedLearner(BaseLearner):
             self._population.settle(stale)
             probabilities, counts = stock.arrays["probabilities"], stock.arrays["counts"]
             for copy, cases in zip(stale, stock.heads["cases"][stale].tolist(), strict=True):
-                tables = (probabilities[copy].copy(), counts[copy].copy(), cases)
-                self._viewed[self._keys[copy]] = tables
+                sizes = self.network.structure.row_sums(counts[copy])
+                self._viewed[self._keys[copy]] = (probabilities[copy].copy(), sizes, cases)
             self._stale[:] = False
             version = self.cases if version is None else version
             return KeyedView(self.network, self._viewed.copy(), self.cases, version)
