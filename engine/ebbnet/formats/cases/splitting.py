@@ -52,7 +52,7 @@ def split(
             filled = filled if _is_blank(text, start, end) else column
             lines += breaks
             start = end + 1
-            if text[np.uint64(end)] != separator:
+            if text[end] != separator:
                 break
         at = start + (text[end] == CR and start < size and text[start] == LF)
         rows[row, LINE], rows[row, WIDTH], rows[row, FILLED] = line, column, filled
@@ -64,12 +64,12 @@ def split(
 def _past_quotes(text: NDArray[np.uint8], at: int, size: int) -> tuple[int, int]:
     """Where the cell's quotes, if any, end, and how many line breaks they hold."""
     breaks = 0
-    while text[np.uint64(at)] == SPACE:
+    while text[at] == SPACE:
         at += 1
-    while at < size and text[np.uint64(at)] == QUOTE:
+    while at < size and text[at] == QUOTE:
         at += 1
-        while at < size and text[np.uint64(at)] != QUOTE:
-            at, breaks = at + 1, breaks + (text[np.uint64(at)] == LF)
+        while at < size and text[at] != QUOTE:
+            at, breaks = at + 1, breaks + (text[at] == LF)
         at += at < size
     return at, breaks
 
@@ -89,7 +89,7 @@ def _word(text: NDArray[np.uint8], at: int) -> Any:
     """Eight bytes, the first lowest. This compiles to one load."""
     word = np.uint64(0)
     for byte in range(WORD):
-        word |= np.uint64(text[np.uint64(at) + np.uint64(byte)]) << np.uint64(8 * byte)
+        word |= np.uint64(text[at + byte]) << np.uint64(8 * byte)
     return word
 
 
@@ -102,7 +102,7 @@ def _first(word: Any, byte: int) -> Any:
 
 @inlined
 def _is_blank(text: NDArray[np.uint8], start: int, end: int) -> bool:
-    while start < end and text[np.uint64(start)] in (SPACE, TAB, QUOTE):
+    while start < end and text[start] in (SPACE, TAB, QUOTE):
         start += 1
     return start == end
 
@@ -121,8 +121,8 @@ def _number(
     key = _key(text, start, end)
     mixed = (key ^ key >> np.uint64(29)) * MIXER + np.uint64(column)
     slot, mask = np.int64(mixed * MIXER >> np.uint64(40)), len(slots) - 1
-    while slots[np.uint64(slot & mask)]:
-        number = np.uint64(slots[np.uint64(slot & mask)] - 1)
+    while slots[slot & mask]:
+        number = slots[slot & mask] - 1
         first, size = values[number, START], end - start
         if (
             values[number, KEY] == np.int64(key)
@@ -130,7 +130,7 @@ def _number(
             and values[number, END] - first == size
             and _same(text, first, start, size)
         ):
-            return np.int64(number)  # type: ignore[return-value]
+            return int(number)
         slot += 1
     slots[slot & mask] = count + 1
     values[count, KEY], values[count, COLUMN] = np.int64(key), column
@@ -145,7 +145,7 @@ def _key(text: NDArray[np.uint8], start: int, end: int) -> Any:
     while end - start > WORD:
         key, start = (key + _word(text, start)) * MIXER, start + WORD
         key ^= key >> np.uint64(32)
-    return key + (_word(text, start) & FIRST_BYTES[np.uint64(end - start)])
+    return key + (_word(text, start) & FIRST_BYTES[end - start])
 
 
 @inlined
