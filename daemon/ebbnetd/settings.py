@@ -1,6 +1,5 @@
 """The settings file, and the same settings from the command line."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,20 +13,14 @@ from ebbnet.errors import InvalidSetting
 from ebbnet.model.levels import Sources
 from ebbnet.model.vocabulary import MISSING_WORDS
 from ebbnet.model.wording import split_wording
-from ebbnetd.assembly.settings import (
-    Assembly,
-    Predictions,
-    Source,
-    Topic,
-    check_sources,
-    topic_pattern,
-)
+from ebbnetd.assembly.settings import Assembly, Predictions, Source, Topic, check_sources
 from ebbnetd.fleet.settings import Fleet
 from ebbnetd.protocol.limits import Limits
 from ebbnetd.protocol.topics import Topics, check_model_name
 from ebbnetd.store.folder import DEFAULT_ROOT
 from ebbnetd.store.retention import Retention
 from ebbnetd.transports import Broker
+from ebbnetd.transports.filters import matches
 
 TopicKind = Literal["cases", "queries", "control", "replies", "events", "rejects"]
 
@@ -232,19 +225,18 @@ def _check_apart(models: tuple[ModelSettings, ...], separator: str) -> None:
     for model in models if separator == "/" else ():
         taken = _mqtt_cases(model)
         for topic, (owner, use) in uses.items():
-            if use != "cases" and any(pattern.fullmatch(topic) for pattern in taken):
+            if use != "cases" and matches(taken, topic):
                 raise InvalidSetting(
                     f"the cases of {model.name} would take in {topic}, the {use} of {owner}; "
                     "narrow its topics.cases, or its sources' topics"
                 )
 
 
-def _mqtt_cases(model: ModelSettings) -> list[re.Pattern[str]]:
+def _mqtt_cases(model: ModelSettings) -> list[str]:
     """The topics whose messages a model learns."""
     cases = model.topics_on("/").cases
     if model.keyed and {"+", "#"} & set(cases):
         raise InvalidSetting(
             f"keys follow the cases topic of {model.name}, so it takes no wildcard"
         )
-    filters = [cases + "/#" * model.keyed, *(source.topic for source in model.sources)]
-    return list(map(topic_pattern, filters))
+    return [cases + "/#" * model.keyed, *(source.topic for source in model.sources)]

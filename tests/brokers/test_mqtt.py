@@ -24,7 +24,7 @@ from ebbnetd.transports import (
     patiently,
 )
 from ebbnetd.transports.embedded import embedded_broker
-from ebbnetd.transports.mqtt.filters import disjoint
+from ebbnetd.transports.filters import disjoint
 from ebbnetd.transports.mqtt.stream import DROPPED
 from tests.brokers.fixtures import on
 from tests.brokers.servers import HOST, Mosquitto, answers, free_port, program

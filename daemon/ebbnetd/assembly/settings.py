@@ -142,10 +142,3 @@ def check_sources(sources: tuple[Source, ...], assembly: Assembly) -> None:
     sensors = [source for source in sources if source.is_sensor and not source.availability]
     if len({source.time is None for source in sensors}) > 1:
         raise InvalidSetting("readings share one clock; give `time` to all of them or to none")
-
-
-def topic_pattern(topic: str) -> re.Pattern[str]:
-    """The topics that an MQTT filter takes in. `a/#` takes in `a` too."""
-    levels = ("[^/]*" if level == "+" else re.escape(level) for level in topic.split("/"))
-    pattern = "/".join(levels).replace(r"/\#", "(/.*)?").replace(r"\#", ".*")
-    return re.compile(pattern, re.DOTALL)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, TypeAlias
 from ebbnet.errors import InvalidCase, TooLarge
 from ebbnet.model.names import fold, quote
 from ebbnetd.assembly.parts import Part, Values
-from ebbnetd.assembly.settings import Assembly, Source, topic_pattern
+from ebbnetd.assembly.settings import Assembly, Source
 from ebbnetd.protocol import marks
 from ebbnetd.protocol.encoding import MSGPACK, BadMessage, check_size, decode, encoding_of
 from ebbnetd.protocol.ids import read_id
 from ebbnetd.protocol.limits import Limits
 from ebbnetd.protocol.marks import Marker, is_open, read_key
 from ebbnetd.protocol.shapes import Table, unwrap
+from ebbnetd.transports.filters import matches
 
 ROLES = {
     "case": marks.CASE,
@@ -44,7 +45,6 @@ class SourceReader:
     def __init__(self, number: int, source: Source, marker: Marker, keyed: bool) -> None:
         self.number, self.source, self._marker = number, source, marker
         self._role, self._is_sensor = ROLES[source.role], source.is_sensor
-        self.takes = topic_pattern(source.topic).fullmatch
         self._fields = {name: selector(path) for name, path in (source.fields or {}).items()}
         self._id = selector(source.id or "_id", None)
         self._key = selector(source.key or ("$key" if keyed else "_key"), None)
@@ -128,7 +128,7 @@ class Sources:
         return content
 
     def _of_topic(self, topic: str) -> list[SourceReader]:
-        return [reader for reader in self.readers if reader.takes(topic)]
+        return [reader for reader in self.readers if matches([reader.source.topic], topic)]
 
 
 def selector(path: str, absent: Any = ABSENT) -> Selector:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +14,6 @@ from ebbnet.formats.cases import Fault, Records, Table
 from ebbnet.model.cases import MISSING, Cases
 from ebbnet.model.vocabulary import Vocabulary
 from ebbnetd.assembly.gathering import Gatherer, interleaved
-from ebbnetd.assembly.settings import topic_pattern
 from ebbnetd.assembly.sources import Arrival
 from ebbnetd.offline.dumps import arrivals, is_dump
 from ebbnetd.protocol.cases import NO_ID, Decoded
@@ -22,6 +22,7 @@ from ebbnetd.protocol.limits import MAX_ID_LENGTH, Limits
 from ebbnetd.protocol.marks import NO_TIME
 from ebbnetd.settings import ModelSettings
 from ebbnetd.store.journal import CaseBatch
+from ebbnetd.transports.filters import matches
 
 
 class Rejection(msgspec.Struct):
@@ -42,11 +43,13 @@ class FileCoder:
 
     def __init__(self, vocabulary: Vocabulary, model: ModelSettings, limits: Limits) -> None:
         self.other_fields: dict[str, Any] = {}
-        self._vocabulary, self._model = vocabulary, model
+        self._vocabulary = vocabulary
         self._gatherer = Gatherer(vocabulary, model.sources, model.assembly, model.keyed, limits)
         self._gatherer.set_time(time.time())
         self._decoder = self._gatherer.decoder
         self._is_dump: bool | None = None
+        own = [model.topics_on(".").cases, model.topics_on("/").cases + "/#" * model.keyed]
+        self._is_own = lru_cache(1 << 16)(partial(matches, own))
 
     def code(self, batch: Table | Records) -> Coded:
         if self._is_dump is None:
@@ -66,12 +69,6 @@ class FileCoder:
         coded = self._coded(records, decoded, [good[at].time for at in decoded.sources])
         coded.rejections.extend(_faults(one for one in read if isinstance(one, Fault)))
         return coded
-
-    def _is_own(self, topic: str) -> bool:
-        mqtt = self._model.topics_on("/").cases + "/#" * self._model.keyed
-        return topic == self._model.topics_on(".").cases or bool(
-            topic_pattern(mqtt).fullmatch(topic)
-        )
 
     def _records(self, records: Records) -> Coded:
         return self._coded(records, self._decoder.decode(records.payloads), NO_TIME)

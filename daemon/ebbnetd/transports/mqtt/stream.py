@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 import paho.mqtt.client as paho
 
 from ebbnetd.transports.broker import Broker
+from ebbnetd.transports.filters import disjoint, matches
 from ebbnetd.transports.inbox import Inbox
 from ebbnetd.transports.interface import (
     Batch,
@@ -19,7 +20,6 @@ from ebbnetd.transports.interface import (
     Offsets,
 )
 from ebbnetd.transports.mqtt.connection import Connection
-from ebbnetd.transports.mqtt.filters import disjoint, matches
 from ebbnetd.transports.mqtt.link import Link
 from ebbnetd.transports.tasks import Tasks
 

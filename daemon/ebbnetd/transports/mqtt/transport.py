@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import paho.mqtt.client as paho
 
 from ebbnetd.transports.broker import Broker
+from ebbnetd.transports.filters import disjoint, matches
 from ebbnetd.transports.interface import (
     BrokerError,
     BrokerUnreachable,
@@ -17,7 +18,6 @@ from ebbnetd.transports.interface import (
     call_listener,
 )
 from ebbnetd.transports.mqtt.connection import Connection
-from ebbnetd.transports.mqtt.filters import disjoint, matches
 from ebbnetd.transports.mqtt.link import Link
 from ebbnetd.transports.mqtt.stream import MqttStream
 

@@ -1,4 +1,4 @@
-"""Topic filters. A broker may deliver a message once for each of a client's that it matches."""
+"""MQTT's topic filters. On Kafka, where there are no wildcards, a filter is one topic's name."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -13,7 +13,8 @@ def matches(filters: Sequence[str], topic: str) -> bool:
 def disjoint(filters: Sequence[str]) -> list[str]:
     """Filters that take in all that these do, and perhaps more, but no topic twice.
 
-    `a/+/c` and `a/b/+` become `a/+/+`.
+    A broker may deliver a message once for each filter that it matches. So `a/+/c` and `a/b/+`
+    become `a/+/+`.
     """
     kept: list[str] = []
     for name in filters:
