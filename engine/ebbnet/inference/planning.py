@@ -7,8 +7,8 @@ structure, the zeros and the evidence alone, so a replayed case is learned to th
 
 import math
 
-from ebbnet.arrays import Floats, Ints
-from ebbnet.inference.clusters import LARGEST, build_clusters
+from ebbnet.arrays import Floats, Ints, Record
+from ebbnet.inference.clusters import LARGEST, LINK_COST, build_clusters
 from ebbnet.inference.ordering import greedy_order
 from ebbnet.inference.reduction import list_factors
 from ebbnet.inference.support import drop_unsupported
@@ -34,13 +34,20 @@ def plan(work: Workspace, search: Search, probabilities: Floats, budget: float) 
     """
     tally = work.tally[0]
     plan_as_usual(work)
-    if tally.cost > WORTH_SUPPORT * tally.hidden + tally.factor_memory:
+    if _is_worth(tally, WORTH_SUPPORT):
         if not drop_unsupported(work, probabilities):
             return False
         plan_as_usual(work)
-        if tally.cost > WORTH_ORDERING * tally.hidden and budget > ATTEMPT_COST * tally.hidden:
+        if _is_worth(tally, WORTH_ORDERING) and budget > ATTEMPT_COST * tally.hidden:
             improve_order(work, search, budget, 0.15)
     return True
+
+
+@inlined
+def _is_worth(tally: Record, price: float) -> bool:
+    """No plan saves on reading each factor, which is all the cost of a naive Bayes model."""
+    unavoidable = tally.factor_memory + LINK_COST * tally.factors
+    return bool(tally.cost > unavoidable + price * tally.hidden)
 
 
 @inlined

@@ -194,8 +194,7 @@ def _may_have_underflowed(work: Workspace, log_sum: float) -> bool:
 def _least_positive(values: Floats) -> float:
     least = 1.0
     for value in values:
-        if 0 < value < least:
-            least = value
+        least = min(least, pick(value > 0, value, 1.0))
     return least
 
 
