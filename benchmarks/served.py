@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -44,6 +45,14 @@ class Served:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.communicate()
+
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def peak_megabytes(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()

@@ -2,10 +2,10 @@
 
 python -m benchmarks.speed daemon [kafka|mosquitto] [singles|batches|queries|keys|others|memory]...
 
-Unless a line says otherwise: alarm, 30% missing, an id in each case, MessagePack. Messages wait at
-the broker before the daemon starts, so that no publisher competes for a core, and the first tenth
-is not timed. The parts `others` (other kinds of input) and `memory` (10,000 keys in mode auto, and
-while rolling back) run only when named.
+Unless a line says otherwise: alarm, 30% missing, an id in each case, MessagePack. The first tenth
+is not timed. The daemon is frozen while the rest is published, so that it gets no head start and no
+publisher competes for a core. Making new keys is timed. The parts `others` (other kinds of input)
+and `memory` (10,000 keys in mode auto, and while rolling back) run only when named.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ from tests.brokers.servers import SERVERS
 
 BROKERS = {"kafka": "Kafka", "mosquitto": "MQTT"}
 USUAL_PARTS = ("singles", "batches", "queries", "keys")
-SINGLES = {"Kafka": Stream(250_000), "MQTT": Stream(50_000)}
+SINGLES = {"Kafka": Stream(250_000), "MQTT": Stream(100_000)}
 BATCHES = Stream(300_000)
 KEYS = [f"device-{number}" for number in range(10_000)]
 MOST_MEGABYTES = 1000
@@ -46,27 +46,31 @@ class Trial:
         self.topics = Topics.of(self.model, transport.separator)
         place = ("--broker", server.url, "--state", server.folder / self.model)
         self._arguments = (network_path(stream.network), "--name", self.model, *place, *flags)
+        self._listening = False
 
     @asynccontextmanager
-    async def serving(self):
-        """Starts the daemon on a thread, so that the first replies are timed as they come."""
-        daemon = await asyncio.to_thread(Served(*self._arguments).__enter__)
-        try:
-            yield daemon
-        finally:
-            daemon.__exit__()
-
-    async def fill(self, payloads, keys=(None,)):
-        if not self.server.is_kafka:
-            async with self.serving():  # MQTT keeps messages only for those who have subscribed
-                pass
-        await self.transport.create_topics(self.topics)
-        await self.transport.listen([self.topics.replies], self.replies.deliver)
+    async def backlog(self, payloads, keys=(None,)):
+        """A daemon that has learned a tenth, under one key, and is just starting on the rest."""
+        await self.listen()
         payloads = list(payloads)
-        first, last = (marker(name, self.stream.encode) for name in ("first", "last"))
-        payloads.insert(len(payloads) // 10, first)
-        messages = map(self._message, [*payloads, last], itertools.cycle(keys))
-        await self.transport.publish(list(messages))
+        tenth = len(payloads) // 10
+        with Served(*self._arguments) as daemon:
+            await self._publish(payloads[:tenth], "first", keys[:1])
+            await self.replies["first"]
+            with daemon.frozen():
+                await self._publish(payloads[tenth:], "last", keys)
+            self._started = time.perf_counter()
+            yield daemon
+
+    async def listen(self):
+        if not self._listening:
+            await self.transport.create_topics(self.topics)
+            await self.transport.listen([self.topics.replies], self.replies.deliver)
+            self._listening = True
+
+    async def _publish(self, payloads, name, keys):
+        marked = [*payloads, marker(name, self.stream.encode)]
+        await self.transport.publish(list(map(self._message, marked, itertools.cycle(keys))))
 
     def _message(self, payload, key):
         if key is None or self.server.is_kafka:
@@ -78,10 +82,10 @@ class Trial:
 
     async def learned(self, daemon):
         """Waits until all is learned, and returns the cases a second."""
-        (first, _), (last, _) = await self.replies["first"], await self.replies["last"]
+        ended, _ = await self.replies["last"]
         assert daemon.metric("ebbnet_version_cases") == self.stream.cases
         assert daemon.metric("ebbnet_approximate_cases") == 0
-        return self.rate(last - first)
+        return self.rate(ended - self._started)
 
     async def ask(self, topic, **fields):
         """The seconds until the reply."""
@@ -106,21 +110,19 @@ async def singles(broker, new_trial, stream=None, kind=""):
     trial = new_trial(stream or SINGLES[broker])
     place = trial.server.url, trial.topics.cases
     await bare.subscribe(*place)
-    await trial.fill(trial.stream.singles())
-    theirs = trial.rate(await bare.unpack(*place, as_json=trial.stream.encode is not pack))
-    async with trial.serving() as daemon:
+    async with trial.backlog(trial.stream.singles()) as daemon:
         ours = await trial.learned(daemon)
+    theirs = trial.rate(await bare.unpack(*place, as_json=trial.stream.encode is not pack))
     target = None if kind else {"Kafka": 0.6, "MQTT": 1}[broker]
     yield rates(f"{broker}, one case a message{kind}", ours, "bare consumer", theirs, target)
 
 
 async def batches(broker, new_trial, stream=BATCHES, kind=""):
     trial, network = new_trial(stream), load(stream.network)
-    await trial.fill(stream.batches())
     rows = network.sample(stream.cases // 2, seed=2027, missing=stream.missing)
     ebbnet.warm_up(network)
     theirs = len(rows) / timed(ebbnet.Learner(network).learn, rows)[0]
-    async with trial.serving() as daemon:
+    async with trial.backlog(stream.batches()) as daemon:
         ours = await trial.learned(daemon)
     yield rates(f"{broker}, batches of 1,000{kind}", ours, "library", theirs, None if kind else 0.5)
 
@@ -145,14 +147,14 @@ async def queries(broker, new_trial):
         trial = new_trial(stream)
         echo = f"{trial.topics.queries}-echo"
         await trial.transport.create_topics([echo])
-        await trial.fill(getattr(stream, shape)())
+        await trial.listen()
         states = {f"learning {shape}": (iter(trial.replies["last"].done, True), 5)}
         if shape == "singles":
             states["idle"] = (range(1000), 2)
         with child("benchmarks.bare", trial.server.url, echo, trial.topics.replies):
             for _ in range(500):  # for the broker's sake, if it runs on Java
                 await trial.ask(echo)
-            async with trial.serving():
+            async with trial.backlog(getattr(stream, shape)()):
                 for state, (turns, at_most) in states.items():
                     times = await round_trips(trial, echo, turns)
                     for name, (ours, theirs) in zip(("median", "99%"), times, strict=True):
@@ -173,8 +175,7 @@ async def keys(broker, new_trial):
     speeds = []
     for some in (KEYS[:1], KEYS):
         trial = new_trial(SINGLES[broker], "--keyed")
-        await trial.fill(trial.stream.singles(), some)
-        async with trial.serving() as daemon:
+        async with trial.backlog(trial.stream.singles(), some) as daemon:
             speeds.append(await trial.learned(daemon))
             memory = peak(f"{broker}, 10,000 keys, peak memory", daemon)
     yield rates(f"{broker}, 10,000 keys", speeds[1], "one key", speeds[0], 0.5)
@@ -184,8 +185,7 @@ async def keys(broker, new_trial):
 async def memory(broker, new_trial):
     for mode in ("fading", "auto"):
         trial = new_trial(Stream(50_000), "--keyed", "--mode", mode)
-        await trial.fill(trial.stream.singles(), KEYS)
-        async with trial.serving() as daemon:
+        async with trial.backlog(trial.stream.singles(), KEYS) as daemon:
             await trial.learned(daemon)
             await trial.ask(trial.topics.control, op="snapshot")
             yield peak(f"{broker}, 10,000 keys, {mode}, peak memory", daemon)
