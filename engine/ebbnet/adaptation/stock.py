@@ -16,6 +16,7 @@ from ebbnet.model.structure import Structure
 from ebbnet.monitors.layout import CELL, STREAM, WATCH
 
 AUTO_ARRAYS = ("memories", "stamps", "mixtures")
+SPARE_BYTES = 256 << 20
 
 
 class Stock:
@@ -63,10 +64,7 @@ class Stock:
         """Adds copies of the first copy."""
         used, end = self.count, self.count + count
         if end > len(self.arrays["heads"]):
-            for name, array in self.arrays.items():
-                self.arrays[name] = np.zeros((max(end, 2 * used), array.shape[1]), array.dtype)
-                _bytes(self.arrays[name])[:used] = _bytes(array)[:used]
-            self._bundle()
+            self._move(end + self._spare(end) if used > 1 else end)
         for array in map(_bytes, self.arrays.values()):
             array[used:end] = array[0]
         self.count = end
@@ -137,6 +135,17 @@ class Stock:
         )
         self.table("stamps", variable)[copies] = stamps
         self.arrays["mixtures"][copies, variable * MIXTURE : (variable + 1) * MIXTURE] = mixture
+
+    def _spare(self, count: int) -> int:
+        """Generous: room takes no memory until it is used, whereas a move holds up learning."""
+        each = sum(array[0].nbytes for array in self.arrays.values())
+        return max(count // 2, min(15 * count, SPARE_BYTES // each))
+
+    def _move(self, room: int) -> None:
+        for name, array in self.arrays.items():
+            self.arrays[name] = np.zeros((room, array.shape[1]), array.dtype)
+            _bytes(self.arrays[name])[: self.count] = _bytes(array)[: self.count]
+            self._bundle()  # which lets go of the old array
 
     def _bundle(self) -> None:
         self.copies = Copies(**{name: array.reshape(-1) for name, array in self.arrays.items()})
