@@ -52,6 +52,12 @@ class Learners:
         return self.engine.cases
 
     @property
+    def entries(self) -> int:
+        """In the tables of all keys."""
+        copies = len(self.engine) if isinstance(self.engine, KeyedLearner) else 1
+        return copies * len(self.network.probabilities)
+
+    @property
     def keys(self) -> list[str]:
         return self.engine.keys() if isinstance(self.engine, KeyedLearner) else []
 

@@ -21,6 +21,8 @@ from ebbnetd.store.retention import MEGABYTE, Retention
 CHECKPOINT_AFTER_WORK_SECONDS, CHECKPOINT_AFTER_SECONDS = 0.75, 600
 # The most of the time that each may take, which for a large model makes them rarer.
 CHECKPOINT_SHARE, VERSION_SHARE = 0.2, 0.005
+# A checkpoint's likely cost. The last one's is no guide to it while keys are pouring in.
+SECONDS_AN_ENTRY = 1e-7
 POLL_SECONDS = 0.05
 
 
@@ -91,7 +93,8 @@ class Storer:
             writing.result()
 
     def _seconds_until_checkpoint(self) -> float:
-        work = max(CHECKPOINT_AFTER_WORK_SECONDS, self._checkpoints.cost / CHECKPOINT_SHARE)
+        cost = max(self._checkpoints.cost, SECONDS_AN_ENTRY * self._ledger.learners.entries)
+        work = max(CHECKPOINT_AFTER_WORK_SECONDS, cost / CHECKPOINT_SHARE)
         much = self._work_seconds > work or self._bytes > self._most_bytes
         return min(self._checkpoints.seconds_until_due(), 0 if much else math.inf)
 
