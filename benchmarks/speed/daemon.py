@@ -172,13 +172,16 @@ async def round_trips(trial, echo_topic, turns):
 
 
 async def keys(broker, new_trial):
-    speeds = []
-    for some in (KEYS[:1], KEYS):
-        trial = new_trial(SINGLES[broker], "--keyed")
-        async with trial.backlog(trial.stream.singles(), some) as daemon:
-            speeds.append(await trial.learned(daemon))
-            memory = peak(f"{broker}, 10,000 keys, peak memory", daemon)
-    yield rates(f"{broker}, 10,000 keys", speeds[1], "one key", speeds[0], 0.5)
+    """The short stream is mostly the making of keys, and the long one has their checkpoints."""
+    for stream in (SINGLES[broker], Stream(4 * SINGLES[broker].cases)):
+        speeds = []
+        for some in (KEYS[:1], KEYS):
+            trial = new_trial(stream, "--keyed")
+            async with trial.backlog(stream.singles(), some) as daemon:
+                speeds.append(await trial.learned(daemon))
+                memory = peak(f"{broker}, 10,000 keys, peak memory", daemon)
+        work = f"{broker}, 10,000 new keys, {stream.cases // len(KEYS)} messages each"
+        yield rates(work, speeds[1], "one key", speeds[0], 0.5)
     yield memory
 
 
