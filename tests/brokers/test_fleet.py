@@ -15,8 +15,13 @@ from ebbnetd.client import Client, Refused
 from ebbnetd.fleet import checkpoints
 from ebbnetd.fleet.group import Group
 from ebbnetd.fleet.layout import CHECKPOINT_TOPIC, Layout
+from ebbnetd.fleet.member import Member
 from ebbnetd.fleet.settings import Fleet as FleetSettings
+from ebbnetd.metrics.health import Health
+from ebbnetd.metrics.instruments import Instruments
 from ebbnetd.protocol.replies import UnknownVersion
+from ebbnetd.service.answering.scheduler import Scheduler
+from ebbnetd.service.surroundings import Surroundings
 from ebbnetd.settings import ModelSettings, overridden, settings_for
 from ebbnetd.store.errors import StateError
 from ebbnetd.transports import BrokerError, Message
@@ -110,6 +115,32 @@ async def test_a_hand_over_may_outlast_a_newcomers_request(transport, model):
         assert first.share != second.share
         for task in running:
             task.cancel()
+
+
+@on("kafka")
+async def test_a_shard_that_is_fenced_and_dealt_away_at_once_is_let_go(
+    broker, transport, model, clinic_file, tmp_path
+):
+    """As for an owner that wakes from a pause: its task is cancelled while an error unwinds it."""
+    given = overridden(settings_for(clinic_file, model), broker=broker.url, state=tmp_path)
+    instruments, shares = Instruments(), asyncio.Queue()
+    around = Surroundings(given, instruments, Health(instruments), Scheduler())
+    async with transport() as daemon, asyncio.timeout(120), asyncio.TaskGroup() as tasks:
+        layout = await Layout.create(daemon.cluster, given.model(), FleetSettings())
+        member = Member(layout, given.model().load(), daemon, around, carry_over=False)
+        member._group.next_share = shares.get
+        running = tasks.create_task(member.run())
+        shares.put_nowait(await until(lambda: member._group.share))
+        await until(lambda: list(member.readings()), seconds=90)
+        async with checkpoints.fence(daemon.cluster, layout, 0):
+            tasks.create_task(member.hand_over())
+            await until(lambda: not list(member.readings()), every=0)
+            shares.put_nowait(frozenset())
+            await until(member._owning[0].done)
+        shares.put_nowait(frozenset({0}))
+        await until(lambda: list(member.readings()))
+        running.cancel()
+    around.scheduler.close()
 
 
 @on("kafka")

@@ -58,8 +58,12 @@ class Member:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._group.run())
             tasks.create_task(self._watch_layout())
-            while True:
-                await self._take_share(await self._group.next_share(), tasks)
+            try:
+                while True:
+                    await self._take_share(await self._group.next_share(), tasks)
+            finally:
+                for shard in self._shards.values():
+                    shard.ours = False
 
     async def hand_over(self) -> None:
         """Leaves the next owners, if there are any, nothing to learn again."""
@@ -76,7 +80,8 @@ class Member:
             self._shards[number] = shard = self._shard(number)
             self._owning[number] = tasks.create_task(shard.own(self._group))
         lost = [self._owning.pop(number) for number in self._shards.keys() - share]
-        self._shards = {number: self._shards[number] for number in share}
+        for number in self._shards.keys() - share:
+            self._shards.pop(number).ours = False
         for task in lost:
             task.cancel()
         await asyncio.sleep(0)  # by when the new shards have made the daemon unready

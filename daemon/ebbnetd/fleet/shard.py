@@ -30,7 +30,11 @@ LAST_CHECKPOINT = "fleet checkpoint"
 
 
 class Shard:
-    """`service` is set while the shard is ours and fit to answer."""
+    """`service` is set while the shard is ours and fit to answer.
+
+    To end `own`, clear `ours` and cancel it. A cancellation alone is lost if it meets an error on
+    its way out, as when an owner wakes from a pause to find itself both fenced and replaced.
+    """
 
     def __init__(
         self, layout: Layout, network: Network, around: Surroundings, carry_over: bool, number: int
@@ -38,15 +42,16 @@ class Shard:
         self.number, self._layout, self._network = number, layout, network
         self._around, self._carry_over = around, carry_over
         self._context = {"model": layout.model.name, "shard": number}
+        self.ours = True
         self.service: ModelService | None = None
         self._waiting: list[asyncio.Future[bool]] = []
         self._wanted = asyncio.Event()
 
     async def own(self, group: Group) -> None:
-        """Until cancelled. After a failure, only Kafka knows what the last checkpoint is."""
+        """After a failure, only Kafka knows what the last checkpoint is."""
         health, last_failure = self._around.health, None
         try:
-            while True:
+            while self.ours:
                 health.block(self, f"taking over shard {self.number} of {self._layout.model.name}")
                 try:
                     await group.confirm(self.number)
@@ -113,7 +118,7 @@ class Shard:
         self, service: ModelService, writer: CheckpointWriter, published: object
     ) -> None:
         wait = every = self._layout.fleet.checkpoint_seconds
-        while True:
+        while self.ours:
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait):
                     await self._wanted.wait()
