@@ -210,6 +210,19 @@ def test_very_unlikely_evidence_is_not_taken_for_impossible(method):
     assert final.log_evidence == pytest.approx(2 * math.log(1e-200))
 
 
+def test_a_run_that_overran_makes_the_next_estimate_longer(monkeypatch):
+    monkeypatch.setattr("ebbnet.inference.desk.SHORTEST_TIMED_NS", 0)
+    network = grid(12)
+    attempt = patient_attempt(network, network.variables, {})
+    desk = attempt.desk
+    desk.store.touch(desk.memory)
+    desk.pace.ns = 1e-12
+    promised = desk.run_ns()
+    log_evidence, _ = desk.run(attempt.problem, deadline=0)
+    assert math.isnan(log_evidence)
+    assert desk.run_ns() > promised
+
+
 def test_a_busy_spell_does_not_rule_out_exact_answers_for_good():
     network = grid(12)
     pace = engine_for(network.structure, network.probabilities)._paces.exact

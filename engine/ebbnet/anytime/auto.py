@@ -16,7 +16,7 @@ from ebbnet.anytime.sampling import Sampler
 
 # Exact inference runs at once if it should take under SAFE of the time. Up to LIKELY it still
 # runs, after SAFETY_NET of the time has gone on something to fall back on.
-SAFE, LIKELY, SAFETY_NET = 0.45, 0.9, 0.1
+SAFE, LIKELY, SAFETY_NET = 0.45, 0.75, 0.1
 WORTH_SHARING_NS = 400_000
 LEVELS_SHARE = 0.5
 # The work of a join graph's first rung, for each entry of the tables and each hidden variable.
@@ -24,7 +24,7 @@ SETTLING_PER_ENTRY, SETTLING_PER_VARIABLE = 16, 4000
 # Before sampling, this share of the time goes on larger clusters. They pay best with FEW_STATES.
 CLIMBING_SHARE, CLIMBING_SHARE_WITH_FEW, FEW_STATES = 0.15, 0.75, 3.0
 # Each round of abstraction reads every table, and the first alone is worth this many samples.
-TWO_ROUNDS_NS_PER_ENTRY, WORTH_A_ROUND = 3.0, 300
+TWO_ROUNDS_NS_PER_ENTRY, WORTH_A_ROUND = 7.0, 300
 # Abstraction to `r` superstates a variable errs about as much as `(r / RIVALRY)²` samples do.
 MANY_STATES, RIVALRY, SAMPLING_NS_PER_STATE = 5.0, 0.12, 2.5
 

@@ -14,6 +14,7 @@ from ebbnet.inference.planning import MOST_MEMORY
 from ebbnet.inference.workspace import Workspace, new_search
 
 SHORTEST_TIMED_NS = 300_000
+OVERRUN = 1.5
 
 
 class Problem(NamedTuple):
@@ -128,11 +129,10 @@ class Desk:
             deadline,
         )
         spent = perf_counter_ns() - start
-        if log_evidence > -math.inf:
-            if not warm:
-                self.store.touched = self.memory
-            elif spent > SHORTEST_TIMED_NS and self.cost * rounds > SHORTEST_TIMED_NS:
-                self.pace.observe(spent / (rounds * self.cost))
+        if warm and spent > SHORTEST_TIMED_NS and self.cost * rounds > SHORTEST_TIMED_NS:
+            self._note_pace(spent / (rounds * self.cost), log_evidence)
+        elif not warm and log_evidence > -math.inf:
+            self.store.touched = self.memory
         return log_evidence, marginals
 
     def joint(self, problem: Problem) -> Floats:
@@ -150,3 +150,10 @@ class Desk:
         self.store.grow(self.work.tally[0]["memory"])
         if self.work.memory is not self.store.array:
             self.work = replace(self.work, memory=self.store.array)
+
+    def _note_pace(self, ns: float, log_evidence: float) -> None:
+        """A run that overran was slower still. Unnoted, the same mistake would be made again."""
+        if log_evidence > -math.inf:
+            self.pace.observe(ns)
+        elif math.isnan(log_evidence) and ns > self.pace.ns:
+            self.pace.observe(OVERRUN * ns)
