@@ -17,7 +17,7 @@ from benchmarks.peer import ENGINES, peer_answers
 from benchmarks.support import HARD_NETWORKS, half_the_leaves, hellinger, load, timed
 
 DEADLINES_MS = (5, 20, 100)
-CASES, SEED = 10, 505
+CASES, SEED = 10, 707
 RESULTS = Path(__file__).resolve().parents[1] / ".cache" / "anytime"
 # pyAgrum looks at the clock only between iterations, so it gets this much grace.
 PEER_GRACE = 1.25

@@ -23,7 +23,7 @@ LEAST_WEIGHT = 1e-12
 POWER = 1 / 3
 # With its weights swept down the network, one superstate a variable does about as well as two.
 FIRST_RESOLUTION = 2.0
-FIRST_ERROR, MARGIN, LEAST_ERROR = 0.4, 2.8, 1e-9
+FIRST_ERROR, MARGIN, LEAST_ERROR = 0.4, 4.0, 1e-9
 
 
 def abstraction(attempt: Attempt) -> Iterator[Estimate]:

@@ -20,7 +20,7 @@ FIRST_ROUNDS, USUAL_ROUNDS, MOST_ROUNDS = 2, 7, 24
 SETTLED = 5e-4
 # Rungs share much of their error, so it is judged from several disagreements, each by its weight.
 LAST_ROUND, LAST_RUNG, OTHER_ORDER, OTHER_VARIABLES = 1.5, 1.3, 0.5, 0.4
-UNCHECKED_ERROR, LEAST_ERROR = 0.012, 1e-9
+UNCHECKED_ERROR, LEAST_ERROR = 0.018, 1e-9
 
 
 def join_graph(attempt: Attempt) -> Iterator[Estimate]:

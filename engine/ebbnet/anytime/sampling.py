@@ -22,7 +22,7 @@ SUMMING_UP_NS, SUMMING_UP_NS_PER_STATE = 100_000, 60
 # The weights are too uneven to trust below this many effective samples.
 FEWEST_EFFECTIVE = 20
 # How far the estimate of the error stands above the error to be expected.
-MARGIN = 2.3
+MARGIN = 2.7
 
 
 def sampling(attempt: Attempt) -> Iterator[Estimate]:
