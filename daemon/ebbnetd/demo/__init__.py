@@ -13,7 +13,7 @@ from ebbnetd.demo.stage import forget_broker_settings, stage
 async def show(seconds: float) -> None:
     console = Console(highlight=False)
     forget_broker_settings()
-    console.print("Starting a broker and a daemon. The first run compiles, for about 20 seconds.")
+    console.print("Starting a broker and a daemon. The first run compiles, for 10 to 20 s.")
     async with stage() as (client, page):
         console.print(f"The status page is at {page}/ until the demo ends.", soft_wrap=True)
         clinic, next_line = Clinic(client, seconds), 0.0
