@@ -69,6 +69,11 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
         bound: dict[Any, str] = self.topics
         return Topics.of(self.name, separator)._replace(**bound)
 
+    def cases_filter(self, separator: str) -> str:
+        """On MQTT a key follows the topic. `cases/#` takes in `cases` too, where it is missing."""
+        cases = self.topics_on(separator).cases
+        return f"{cases}/#" if self.keyed and separator == "/" else cases
+
     def predictions_on(self, separator: str) -> str:
         bound = self.predictions and self.predictions.topic
         return bound or separator.join(("ebbnet", self.name, "predictions"))
@@ -234,9 +239,8 @@ def _check_apart(models: tuple[ModelSettings, ...], separator: str) -> None:
 
 def _mqtt_cases(model: ModelSettings) -> list[str]:
     """The topics whose messages a model learns."""
-    cases = model.topics_on("/").cases
-    if model.keyed and {"+", "#"} & set(cases):
+    if model.keyed and {"+", "#"} & set(model.topics_on("/").cases):
         raise InvalidSetting(
             f"keys follow the cases topic of {model.name}, so it takes no wildcard"
         )
-    return [cases + "/#" * model.keyed, *(source.topic for source in model.sources)]
+    return [model.cases_filter("/"), *(source.topic for source in model.sources)]

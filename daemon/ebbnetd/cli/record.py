@@ -94,8 +94,7 @@ async def _from_broker(recorder: "Recorder", settings: "Settings", seconds: floa
 
     model, stream, heard = settings.model(), None, list[Arrival]()
     async with connect(settings.broker) as transport:
-        cases = model.topics_on(transport.separator).cases
-        cases += "/#" * (model.keyed and not settings.broker.is_kafka)
+        cases = model.cases_filter(transport.separator)
         topics = list(dict.fromkeys(source.topic for source in model.sources)) or [cases]
         if settings.broker.is_kafka:
             reader = f"ebbnet-{model.name}.record"

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,7 +21,7 @@ from ebbnetd.protocol.limits import MAX_ID_LENGTH, Limits
 from ebbnetd.protocol.marks import NO_TIME
 from ebbnetd.settings import ModelSettings
 from ebbnetd.store.journal import CaseBatch
-from ebbnetd.transports.filters import matches
+from ebbnetd.transports.filters import matcher
 
 
 class Rejection(msgspec.Struct):
@@ -48,8 +47,7 @@ class FileCoder:
         self._gatherer.set_time(time.time())
         self._decoder = self._gatherer.decoder
         self._is_dump: bool | None = None
-        own = [model.topics_on(".").cases, model.topics_on("/").cases + "/#" * model.keyed]
-        self._is_own = lru_cache(1 << 16)(partial(matches, own))
+        self._is_own = matcher([model.cases_filter("."), model.cases_filter("/")])
 
     def code(self, batch: Table | Records) -> Coded:
         if self._is_dump is None:

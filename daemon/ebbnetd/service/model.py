@@ -130,9 +130,7 @@ async def _subscribe(model: ModelSettings, folder: StateFolder, links: Links) ->
     sourced = list(dict.fromkeys(source.topic for source in model.sources))
     predictions = [links.predictions] if model.predictions else []
     await links.transport.create_topics([*links.topics, *predictions, *sourced])
-    cases, broker = links.topics.cases, links.settings.broker
-    # On MQTT `cases/#` takes in `cases` itself, so that a case without a key is told so.
-    topics = [f"{cases}/#" if model.keyed and not broker.is_kafka else cases]
+    broker, topics = links.settings.broker, [model.cases_filter(links.transport.separator)]
     topics += [topic for topic in sourced if topic not in topics]
     resuming = folder.database.fact("subscribed") == broker.address
     stream = await links.transport.stream(

@@ -1,13 +1,26 @@
 """MQTT's topic filters. On Kafka, where there are no wildcards, a filter is one topic's name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from itertools import zip_longest
+from typing import Any
 
-import paho.mqtt.client as paho
+# Not `paho.mqtt.client`, which is slow to import: every command that reads settings comes here.
+from paho.mqtt.matcher import MQTTMatcher
 
 
 def matches(filters: Sequence[str], topic: str) -> bool:
-    return topic in filters or any(paho.topic_matches_sub(name, topic) for name in filters)
+    if topic in filters:
+        return True
+    tree: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+    for name in filters:
+        tree[name] = True
+    return any(tree.iter_match(topic))
+
+
+def matcher(filters: Sequence[str]) -> Callable[[str], bool]:
+    """`matches` for a stream, in which the same topics come again and again."""
+    return lru_cache(1 << 16)(partial(matches, filters))
 
 
 def disjoint(filters: Sequence[str]) -> list[str]:

@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 import paho.mqtt.client as paho
 
 from ebbnetd.transports.broker import Broker
-from ebbnetd.transports.filters import disjoint, matches
+from ebbnetd.transports.filters import disjoint, matcher
 from ebbnetd.transports.inbox import Inbox
 from ebbnetd.transports.interface import (
     Batch,
@@ -44,7 +44,7 @@ class MqttStream(CaseStream):
         had = [name.removeprefix(FILTER) for name in offsets if name.startswith(FILTER)]
         self._old_filters = [name for name in had if name not in self._filters]
         self._offsets = {**offsets, **{FILTER + name: 1 for name in self._filters}}
-        self._wanted = lru_cache(1 << 16)(partial(matches, filters))
+        self._wanted = matcher(filters)
         # The embedded broker starts afresh with the daemon, and nobody could publish meanwhile.
         self._expects_session = resuming and not broker.embedded
         self._dropped = offsets.get(DROPPED, 0 if resuming else None)
