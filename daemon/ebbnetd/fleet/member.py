@@ -79,10 +79,10 @@ class Member:
         for number in share - self._shards.keys():
             self._shards[number] = shard = self._shard(number)
             self._owning[number] = tasks.create_task(shard.own(self._group))
-        lost = [self._owning.pop(number) for number in self._shards.keys() - share]
+        lost = []
         for number in self._shards.keys() - share:
             self._shards.pop(number).ours = False
-        for task in lost:
+            lost.append(task := self._owning.pop(number))
             task.cancel()
         await asyncio.sleep(0)  # by when the new shards have made the daemon unready
         self._health.unblock(self)
