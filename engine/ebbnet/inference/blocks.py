@@ -93,8 +93,14 @@ def _offset(work: Workspace, link: Record) -> int:
 
 
 @inlined
+def block_offset(operand: Record, place: int) -> int:
+    """Where an operand has its entries for the block at `place` in the line."""
+    return int(operand.offset + place * operand.pitch)
+
+
+@inlined
 def locate(work: Workspace, operand: Record, at: int, size: int) -> int:
     """Where an operand has its entry for the line's entry `at`."""
     place, at = divmod(at, size)
     start = work.offsets[operand.index + at // operand.run]
-    return int(operand.offset + place * operand.pitch + start + at % operand.run * operand.step)
+    return int(block_offset(operand, place) + start + at % operand.run * operand.step)

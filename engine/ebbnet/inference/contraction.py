@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbnet.arrays import Floats, Record, Records
-from ebbnet.inference.blocks import locate, map_block, next_line, split_axes
+from ebbnet.inference.blocks import block_offset, locate, map_block, next_line, split_axes
 from ebbnet.inference.meter import out_of_time
 from ebbnet.inference.workspace import INDEX_SIZE, NONE, Workspace
 from ebbnet.jit import inlined, kernel, vectorised
@@ -87,7 +87,7 @@ def _multiply_moving(
     for number in range(len(operands)):
         operand = operands[number]
         if operand.source != NONE and operand.pitch and _is_flat(operand, block):
-            scale *= work.memory[operand.source + operand.offset + place * operand.pitch]
+            scale *= work.memory[operand.source + block_offset(operand, place)]
     if scale == 0:
         return False
     so_far, begun = steady, False
@@ -118,7 +118,7 @@ def _multiply_block(
     work: Workspace, operand: Record, place: int, before: Floats, scale: float, block: Floats
 ) -> None:
     """Sets `block` to the operand times `before` times `scale`."""
-    source = work.memory[operand.source + operand.offset + place * operand.pitch :]
+    source = work.memory[operand.source + block_offset(operand, place) :]
     starts = work.offsets[operand.index :]
     if operand.run > 1:
         _multiply_runs(operand, source, starts, before, scale, block)
@@ -154,7 +154,7 @@ def _multiply_runs(
 
 @inlined
 def _add_block(work: Workspace, operand: Record, block: Floats, place: int) -> None:
-    target = work.memory[operand.target + operand.offset + place * operand.pitch :]
+    target = work.memory[operand.target + block_offset(operand, place) :]
     starts = work.offsets[operand.index :]
     if operand.run > 1:
         _add_runs(block, target, starts, operand.run, operand.step)
