@@ -17,7 +17,7 @@ from pathlib import Path
 import msgspec
 import structlog
 
-import ebbnet
+from benchmarks.served import sampled_cases
 from benchmarks.speed.table import speed
 from benchmarks.support import load
 from ebbnetd.assembly.settings import Assembly, Predictions
@@ -104,8 +104,7 @@ def _example(name):
 
 
 def _alarm_cases(count):
-    codes = load("alarm").sample(count, seed=1, missing=0.3)
-    return _on_own_topic(load("alarm").vocabulary.decode(ebbnet.Cases(codes)))
+    return _on_own_topic(sampled_cases(count, seed=1))
 
 
 def _on_own_topic(cases):

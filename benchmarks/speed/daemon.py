@@ -46,12 +46,17 @@ class Trial:
         self.topics = Topics.of(self.model, transport.separator)
         place = ("--broker", server.url, "--state", server.folder / self.model)
         self._arguments = (network_path(stream.network), "--name", self.model, *place, *flags)
-        self._listening = False
+
+    @classmethod
+    async def begin(cls, server, transport, stream, *flags):
+        trial = cls(server, transport, stream, *flags)
+        await transport.create_topics(trial.topics)
+        await transport.listen([trial.topics.replies], trial.replies.deliver)
+        return trial
 
     @asynccontextmanager
     async def backlog(self, payloads, keys=(None,)):
         """A daemon that has learned a tenth, under one key, and is just starting on the rest."""
-        await self.listen()
         payloads = list(payloads)
         tenth = len(payloads) // 10
         with Served(*self._arguments) as daemon:
@@ -61,12 +66,6 @@ class Trial:
                 await self._publish(payloads[tenth:], "last", keys)
             self._started = time.perf_counter()
             yield daemon
-
-    async def listen(self):
-        if not self._listening:
-            await self.transport.create_topics(self.topics)
-            await self.transport.listen([self.topics.replies], self.replies.deliver)
-            self._listening = True
 
     async def _publish(self, payloads, name, keys):
         marked = [*payloads, marker(name, self.stream.encode)]
@@ -107,7 +106,7 @@ def peak(work, daemon):
 
 
 async def singles(broker, new_trial, stream=None, kind=""):
-    trial = new_trial(stream or SINGLES[broker])
+    trial = await new_trial(stream or SINGLES[broker])
     place = trial.server.url, trial.topics.cases
     await bare.subscribe(*place)
     async with trial.backlog(trial.stream.singles()) as daemon:
@@ -118,7 +117,7 @@ async def singles(broker, new_trial, stream=None, kind=""):
 
 
 async def batches(broker, new_trial, stream=BATCHES, kind=""):
-    trial, network = new_trial(stream), load(stream.network)
+    trial, network = await new_trial(stream), load(stream.network)
     rows = network.sample(stream.cases // 2, seed=2027, missing=stream.missing)
     ebbnet.warm_up(network)
     theirs = len(rows) / timed(ebbnet.Learner(network).learn, rows)[0]
@@ -144,10 +143,9 @@ async def others(broker, new_trial):
 
 async def queries(broker, new_trial):
     for shape, stream in {"batches": Stream(500_000), "singles": SINGLES[broker]}.items():
-        trial = new_trial(stream)
+        trial = await new_trial(stream)
         echo = f"{trial.topics.queries}-echo"
         await trial.transport.create_topics([echo])
-        await trial.listen()
         states = {f"learning {shape}": (iter(trial.replies["last"].done, True), 5)}
         if shape == "singles":
             states["idle"] = (range(1000), 2)
@@ -176,7 +174,7 @@ async def keys(broker, new_trial):
     for stream in (SINGLES[broker], Stream(4 * SINGLES[broker].cases)):
         speeds = []
         for some in (KEYS[:1], KEYS):
-            trial = new_trial(stream, "--keyed")
+            trial = await new_trial(stream, "--keyed")
             async with trial.backlog(stream.singles(), some) as daemon:
                 speeds.append(await trial.learned(daemon))
                 memory = peak(f"{broker}, 10,000 keys, peak memory", daemon)
@@ -187,7 +185,7 @@ async def keys(broker, new_trial):
 
 async def memory(broker, new_trial):
     for mode in ("fading", "auto"):
-        trial = new_trial(Stream(50_000), "--keyed", "--mode", mode)
+        trial = await new_trial(Stream(50_000), "--keyed", "--mode", mode)
         async with trial.backlog(trial.stream.singles(), KEYS) as daemon:
             await trial.learned(daemon)
             await trial.ask(trial.topics.control, op="snapshot")
@@ -202,7 +200,7 @@ PARTS = {part.__name__: part for part in (singles, batches, queries, keys, other
 
 async def measure(part, broker, server):
     async with connect(Broker(server.url)) as transport:
-        return [line async for line in part(broker, partial(Trial, server, transport))]
+        return [line async for line in part(broker, partial(Trial.begin, server, transport))]
 
 
 def lines(*arguments):
